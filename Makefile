@@ -3,7 +3,7 @@ BUILD ?= build
 PYTHON ?= /usr/bin/python3
 
 BUILD_PACKAGES = g++ cmake ninja-build xz-utils libfmt-dev libcli11-dev nlohmann-json3-dev libtomlplusplus-dev \
-  libxxhash-dev libzstd-dev liblz4-dev
+  libxxhash-dev libzstd-dev liblz4-dev musl-dev
 TEST_PACKAGES = libgtest-dev libgmock-dev libbenchmark-dev python3-pytest python3-numpy \
   python3-venv pkg-config git
 
