@@ -34,19 +34,12 @@ std::vector<uint32_t> join(std::span<Listing> listings) {
   return starts;
 }
 
-// The program's own hints stand, and loads that communicate get none.
-void add_cache_hints(const Tuning& tuning, isa::Opcode& opcode) {
-  const auto lacks = [&opcode](std::initializer_list<Mod> mods) {
-    return std::ranges::none_of(mods, [&opcode](Mod mod) { return opcode.has(mod); });
-  };
-  if ((opcode.op != isa::Op::LDG && opcode.op != isa::Op::LDGSTS) || !lacks({Mod::STRONG, Mod::MMIO})) return;
-  if (tuning.prefetch != 0 && lacks({Mod::LTC64B, Mod::LTC128B, Mod::LTC256B})) {
-    opcode += tuning.prefetch == 128 ? Mod::LTC128B : Mod::LTC256B;
-  }
-  constexpr Mod kEvictions[] = {Mod::None, Mod::EF, Mod::EL, Mod::NA};
-  if (opcode.op == isa::Op::LDG && lacks({Mod::EF, Mod::EN, Mod::EL, Mod::LU, Mod::EU, Mod::NA})) {
-    opcode += kEvictions[tuning.eviction];
-  }
+// The program's own hint stands, and loads that communicate get none.
+void widen_fetch(uint16_t bytes, isa::Opcode& opcode) {
+  constexpr Mod kExempt[] = {Mod::STRONG, Mod::MMIO, Mod::LTC64B, Mod::LTC128B, Mod::LTC256B};
+  if (opcode.op != isa::Op::LDG && opcode.op != isa::Op::LDGSTS) return;
+  if (std::ranges::any_of(kExempt, [&opcode](Mod mod) { return opcode.has(mod); })) return;
+  opcode += bytes == 128 ? Mod::LTC128B : Mod::LTC256B;
 }
 
 void take_symbols(std::span<isa::Instruction> code, const Plan& plan, cubin::Function& image) {
@@ -85,7 +78,7 @@ void link(std::span<Listing> listings, const Plan& plan, bool line_info, cubin::
   try {
     for (isa::Instruction& instruction : code) {
       current = &instruction;
-      if (plan.tuning.prefetch != 0 || plan.tuning.eviction != 0) add_cache_hints(plan.tuning, instruction.opcode);
+      if (plan.tuning.prefetch != 0) widen_fetch(plan.tuning.prefetch, instruction.opcode);
       isa::resolve(instruction);
       if (instruction.opcode.op != isa::Op::BAR) continue;
       // On a detour, it stands for one that is counted.

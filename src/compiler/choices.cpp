@@ -14,19 +14,39 @@ constexpr uint16_t kWindows[] = {3, 12, 32};
 constexpr uint16_t kPercentages[] = {0, 50, 100, 200, 400};
 constexpr uint16_t kYieldings[] = {0, 1, 2};
 constexpr uint16_t kPrefetches[] = {0, 128, 256};
-constexpr uint16_t kEvictions[] = {0, 1, 2, 3};
+constexpr uint16_t kEvictions[] = {0, 1, 2, 3, 4, 5};
+constexpr uint16_t kStoreEvictions[] = {0, 1, 3};
+constexpr uint16_t kTrips[] = {0, 1, 4};
+constexpr uint16_t kLoads[] = {1, 4, 16};
+constexpr uint16_t kInterleavings[] = {0, 2, 4, 8, 16, 32, 64};
+constexpr uint16_t kRows[] = {2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096};
 
 constexpr Knob kKnobs[] = {
-    {"registers", &Tuning::registers, {}},
+    {"registers", &Tuning::registers, {}, 24, 255},
+    {"reserve", &Tuning::reserve, {}, 0, 255},
     {"prefetch", &Tuning::prefetch, kPrefetches},
-    {"unroll", &Tuning::unroll, kPercentages},
     {"eviction", &Tuning::eviction, kEvictions},
+    {"eviction-skips", &Tuning::eviction_skips, {}},
+    {"store-eviction", &Tuning::store_eviction, kStoreEvictions},
+    {"ahead-x", &Tuning::ahead_x, {}},
+    {"ahead-y", &Tuning::ahead_y, {}},
+    {"ahead-z", &Tuning::ahead_z, {}},
+    {"ahead-trips", &Tuning::ahead_trips, kTrips},
+    {"early", &Tuning::early, kTrips},
+    {"ahead-loads", &Tuning::ahead_loads, kLoads},
+    {"ahead-skips", &Tuning::ahead_skips, {}},
+    {"interleave", &Tuning::interleave, kInterleavings},
+    {"row", &Tuning::row, kRows},
+    {"unroll", &Tuning::unroll, kPercentages},
+    {"if-convert", &Tuning::if_convert, kPercentages},
     {"window", &Tuning::window, kWindows},
+    {"urgent-math", &Tuning::urgent_math, kSwitch},
+    {"order", &Tuning::order, {}},
     {"yielding", &Tuning::yielding, kYieldings},
     {"pace", &Tuning::pace, kSwitch},
-    {"if-convert", &Tuning::if_convert, kPercentages},
-    {"urgent-math", &Tuning::urgent_math, kSwitch},
     {"hoist", &Tuning::hoist, kSwitch},
+    {"advance", &Tuning::advance, kSwitch},
+    {"guard", &Tuning::guard, kSwitch},
     {"promote", &Tuning::promote, kSwitch},
     {"balance", &Tuning::balance, kSwitch},
 };
@@ -43,15 +63,18 @@ const Knob& find_knob(std::string_view name) {
 uint16_t parse_value(const Knob& knob, std::string_view text) {
   uint16_t value = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  const bool allowed =
-      knob.values.empty() ? value >= 24 && value <= 255 : std::ranges::find(knob.values, value) != knob.values.end();
-  if (error == std::errc() && end == text.data() + text.size() && allowed) return value;
+  if (error == std::errc() && end == text.data() + text.size() && knob.allows(value)) return value;
   std::string values;
   for (const uint16_t one : knob.values) values += fmt::format("{}{}", values.empty() ? "" : ", ", one);
-  fail("'{}' takes {}, not '{}'", knob.name, values.empty() ? "24 to 255" : "one of " + values, text);
+  fail("'{}' takes {}, not '{}'", knob.name,
+       values.empty() ? fmt::format("{} to {}", knob.least, knob.most) : "one of " + values, text);
 }
 
 }  // namespace
+
+bool Knob::allows(uint32_t value) const {
+  return values.empty() ? least <= value && value <= most : std::ranges::find(values, value) != values.end();
+}
 
 std::span<const Knob> knobs() { return kKnobs; }
 

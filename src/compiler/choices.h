@@ -14,7 +14,10 @@ using codegen::Tuning;
 struct Knob {
   std::string_view name;
   uint16_t Tuning::*member;
-  std::span<const uint16_t> values;  // empty for `registers`, which takes any count that a kernel can declare
+  std::span<const uint16_t> values;  // if there are none, it takes any from `least` to `most`
+  uint16_t least = 0, most = UINT16_MAX;
+
+  bool allows(uint32_t value) const;
 };
 
 std::span<const Knob> knobs();

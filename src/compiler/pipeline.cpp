@@ -6,9 +6,11 @@
 
 #include "codegen/passes.h"
 #include "compiler/assumptions.h"
+#include "compiler/steering.h"
 #include "ir/cfg.h"
 #include "ir/print.h"
 #include "opt/passes.h"
+#include "opt/steer/steer.h"
 
 namespace warpsmith::compiler {
 namespace {
@@ -107,12 +109,13 @@ constexpr Pass kPasses[] = {
     {"resimplify", 1, tidy},
     {"vectorise", 2, [](Unit& u) { u.reshaped = opt::vectorise_accesses(u.f); }},
     {"tidy", 2, tidy},
-    {"advance", 2, [](Unit& u) { opt::advance_loads(u.f); }},
+    {"advance", 2, [](Unit& u) { opt::advance_loads(u.f); }, &codegen::Tuning::advance},
+    {"steer", 1, [](Unit& u) { steer(u.f, u.plan.tuning); }},
     {"uniformity", 0, find_uniformity},
     {"select", 0, [](Unit& u) { codegen::select(u.m.emplace(u.f), u.plan, u.uniformity); }},
     {"preserve", 0, [](Unit& u) { u.f.recursive ? codegen::preserve_barriers(*u.m, u.uniformity.levels) : void(); }},
     {"sweep", 0, [](Unit& u) { codegen::remove_dead_code(*u.m); }},
-    {"guard", 1, [](Unit& u) { codegen::guard_instead_of_select(*u.m); }},
+    {"guard", 1, [](Unit& u) { codegen::guard_instead_of_select(*u.m); }, &codegen::Tuning::guard},
     {"promote", 1, [](Unit& u) { codegen::use_uniform_datapath(*u.m, u.plan); }, &codegen::Tuning::promote},
     {"legalise", 0, [](Unit& u) { codegen::legalise(*u.m, u.plan); }},
     {"balance-halves", 1, [](Unit& u) { codegen::balance_halves(*u.m); }},
@@ -161,6 +164,7 @@ codegen::Plan make_plan(const translate::Program& program, const translate::Kern
   }
   plan.max_registers = std::max({plan.max_registers, kLeastRegisters, image.registers});
   for (const auto& function : kernel.functions) {
+    if (plan.tuning.interleave != 0 && !opt::is_free_of_block_order(*function)) plan.tuning.interleave = 0;
     plan.footprints.push_back(
         {.first_barrier = function->recursive ? codegen::kFirstRecursiveBarrier : codegen::kBarriers,
          .uses_stack = function->recursive,
@@ -201,6 +205,12 @@ void describe_resources(const codegen::Plan& plan, CompiledKernel& out) {
     if (footprint.recursive) recursion = kRecursionStackBytes;
   }
   image.stack_bytes += recursion;
+  // Reserving must not make the largest block fail to launch.
+  if (plan.tuning.reserve != 0 && image.is_kernel) {
+    const uint32_t threads = plan.threads != 0 ? plan.threads : plan.machine.max_block_threads;
+    const uint32_t most = std::min(plan.max_registers, machine::most_registers(plan.machine, threads, 1));
+    image.registers = std::max(image.registers, std::min<uint32_t>(plan.tuning.reserve, most));
+  }
   // With setmaxnreg, what is declared is what the launch starts with.
   if (plan.footprints[0].resizes) image.registers = plan.max_registers;
   if (plan.relocatable) {

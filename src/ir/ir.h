@@ -121,6 +121,9 @@ struct PointerMark {
   uint32_t variable : 27;
 };
 
+// How soon the caches give up what an access brings in.
+enum class Eviction : uint8_t { AsWritten, First, NotLast, Unallocated, Normal, FirstFromL2 };
+
 // What a Load, Store or Intrinsic is. Equal operations share one record.
 struct Operation {
   const ptx::Spelling* spelling = nullptr;  // null for a plain access that the compiler made
@@ -129,6 +132,7 @@ struct Operation {
   Space space = Space::Generic;  // Load and Store
   uint8_t bytes = 0;
   bool sign_extends = false;  // a load of under a word; others extend with zeros
+  Eviction eviction = Eviction::AsWritten;
 
   // Intrinsic: how many values each PTX source operand and each destination gave, in written order.
   SmallVector<uint8_t, 12> inputs;

@@ -181,8 +181,7 @@ void Bench::set_reference(const Kernel& kernel) {
   }
 }
 
-bool Bench::keeps_bits(const Kernel& kernel) const {
-  time(kernel);
+bool Bench::kept_bits() const {
   for (size_t i = 0; i < checks_.size(); ++i) {
     if (checks_[i] == Check::Exact && changed(i)) return false;
   }

@@ -82,9 +82,9 @@ class Bench {
   void set_reference(const Kernel& kernel);
   const std::vector<launch::Check>& checks() const { return checks_; }
 
-  // Both run the kernel and hold its results against the reference. The first looks only at the buffers that are
-  // checked exactly, and fetches none.
-  bool keeps_bits(const Kernel& kernel) const;
+  // Whether the last launch left the reference's bits in every buffer that is checked exactly. It fetches none.
+  bool kept_bits() const;
+  // Runs the kernel, and holds all its results against the reference.
   Mismatch compare(const Kernel& kernel) const;
 
   // As the last launch left it.

@@ -1,208 +1,224 @@
-// Hill climbing. Each step tries every change of one choice, and then the changes that helped, together.
-// Whatever wins among many looks better than it is, so the winner is measured afresh before it is believed.
+// Hill climbing. Each step races every change of one decision, and then the changes that helped, together. When that
+// gains no more, other orders of the instructions are raced. Whatever wins among many looks better than it is, so the
+// winner is measured afresh before it is believed.
 #include "tune/search.h"
 
 #include <algorithm>
 #include <chrono>
 #include <deque>
 #include <future>
+#include <set>
 #include <thread>
 
 #include "compiler/choices.h"
-#include "compiler/store.h"
-#include "machine/machine.h"
-#include "verify/verify.h"
+#include "tune/space.h"
 
 namespace warpsmith::tune {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-using codegen::Tuning;
 
-constexpr double kExploring = 0.7;  // the share of the time; the rest is for confirming
-constexpr double kPromising = 1.004, kStep = 1.006, kMostWarmLoss = 0.985;
-constexpr size_t kFinalists = 10, kMostCombined = 4;
-constexpr int kHeatRounds = 3, kFinalRounds = 7, kLeastConfirming = 9, kMostConfirming = 41;
-constexpr uint32_t kLeastRegisters = 32;  // below this, nothing more becomes resident
+constexpr int kMultiprocessors = 16;  // a CUdevice_attribute
+constexpr double kStep = 1.005, kMostWarmLoss = 0.985;
+constexpr double kHopeless = 0.7;  // a speed-up by the cycle model, below which no candidate has been seen to win
+constexpr size_t kMostCombined = 5;
+constexpr size_t kOrdersInBatch = 32, kOrdersRaced = 14;
+constexpr int kFruitlessBatches = 3;
+constexpr double kOrderMatters = 1.025;  // between the fastest and the slowest of a batch
+constexpr int kLeastConfirming = 9, kMostConfirming = 31;
+constexpr double kConfirmingShare = 0.1;  // of the budget, unless the least rounds need more
 
-struct Candidate {
-  Tuning tuning;
-  Bytes cubin;  // empty if these choices do not compile
-  std::string code;
-  bool has_hazards = false;
+// A race has heats. After each, only the best go on, and only if their speed-up so far reaches the margin.
+struct Heat {
+  int rounds;
+  size_t survivors;
+  double margin;
+};
+constexpr Heat kHeats[] = {{1, 24, 0.99}, {2, 12, 1}, {4, 6, 1.003}, {8, 6, 1.003}};
+constexpr size_t kLeaderEvery = 8;  // candidates
+
+struct Runner {
+  Candidate candidate;
+  size_t trial = 0;  // in the finding
   std::unique_ptr<Kernel> kernel;
+  std::vector<double> times;
   double gain = 0;  // over the leader
 };
-
-Candidate prepare(const Subject& subject, const Tuning& tuning) try {
-  Candidate candidate{tuning, compile(subject, tuning)};
-  const cubin::Module module = cubin::read(candidate.cubin);
-  const cubin::Function& image = module.kernel(subject.launches[0]->launch.kernel);
-  candidate.code = compiler::code_digest(image);
-  candidate.has_hazards = !verify::check(image).empty();
-  return candidate;
-} catch (const Error&) {
-  return {tuning};
-}
 
 class Climber {
  public:
   Climber(const Rig& rig, const Subject& subject, const Search& search)
-      : rig_(rig), subject_(subject), search_(search), seen_(search.banned) {
-    usual_.cubin = compile(subject, {});
+      : rig_(rig), subject_(subject), search_(search), machine_(subject.options.machine) {
+    machine_.sms = rig.gpu.attribute(kMultiprocessors);
+    usual_.candidate = make_candidate(subject, {});
+    seen_.insert(finding_.code = usual_.candidate.code);
     load(usual_);
-    seen_.insert(usual_.code = compiler::code_digest(usual_.kernel->image));
-    announce(usual_);
     for (const launch::Case* one : subject.launches) benches_.emplace_back(rig, *one).set_reference(*usual_.kernel);
     const auto checked = [](const Bench& bench) {
       return std::ranges::any_of(bench.checks(), [](launch::Check check) { return check != launch::Check::None; });
     };
     if (std::ranges::none_of(benches_, checked)) fail("it has no result that repeats, to check candidates by");
-    finding_.microseconds = time(usual_);
+    const double before = elapsed();
+    finding_.microseconds = typical_time({time(usual_), time(usual_)});
+    launch_seconds_ = (elapsed() - before) / 2;
+    exploring_ =
+        search.seconds - std::max(kConfirmingShare * search.seconds, (4 * kLeastConfirming + 2) * launch_seconds_);
   }
 
   Finding run() {
-    for (bool climbed = true; climbed && within(kExploring);) {
-      const Tuning from = leader().tuning;
-      std::vector<Candidate> better = race(neighbours(from));
-      const std::vector<Tuning> together = combinations(from, better);
-      climbed = promote(better);
-      std::vector<Candidate> better_still = race(together);
-      climbed |= promote(better_still);
-    }
-    finding_.code = usual_.code;
+    // Every other choice makes new code for the seed to order, so those come first.
+    do {
+      while (has_time_for(1) && change_choices()) {
+      }
+    } while (has_time_for(1) && reorder());
     if (best_.kernel != nullptr && confirm()) {
-      finding_.tuning = best_.tuning;
-      finding_.code = best_.code;
+      finding_.tuning = best_.candidate.tuning;
+      finding_.code = best_.candidate.code;
     }
+    finding_.seconds = elapsed();
     return finding_;
   }
 
  private:
-  bool within(double share) const {
-    return std::chrono::duration<double>(Clock::now() - start_).count() < share * search_.seconds;
+  double elapsed() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
+  bool has_time_for(size_t launches) const {
+    return elapsed() + static_cast<double>(launches) * launch_seconds_ < exploring_;
   }
 
-  const Candidate& leader() const { return best_.kernel != nullptr ? best_ : usual_; }
+  const Runner& leader() const { return best_.kernel != nullptr ? best_ : usual_; }
 
-  void load(Candidate& candidate) const {
-    candidate.kernel = std::make_unique<Kernel>(rig_.gpu, candidate.cubin, subject_.launches[0]->launch.kernel);
+  void load(Runner& runner) const {
+    runner.kernel = std::make_unique<Kernel>(rig_.gpu, runner.candidate.cubin, subject_.launch().kernel);
   }
 
-  void announce(const Candidate& candidate) const { search_.running(candidate.code); }
-
-  double time(const Candidate& candidate, Cache cache = Cache::Cold) const {
-    announce(candidate);
+  double time(const Runner& runner, Cache cache = Cache::Cold) const {
+    search_.running(runner.candidate.tuning);
     double sum = 0;
-    for (const Bench& bench : benches_) sum += bench.time(*candidate.kernel, cache);
+    for (const Bench& bench : benches_) sum += bench.time(*runner.kernel, cache);
     return sum;
   }
 
-  // The top of each occupancy step that is near the leader's count, nearest first.
-  std::vector<uint16_t> register_steps() const {
-    uint32_t threads = 0;
-    for (const launch::Case* one : subject_.launches) {
-      threads = std::max(threads, static_cast<uint32_t>(launch::volume(one->launch.block)));
+  bool change_choices() {
+    const Tuning from = leader().candidate.tuning;
+    std::vector<Runner> better = race(enter(changes(from, {machine_, *subject_.launches[0], leader().kernel->image})));
+    std::vector<Tuning> together;  // the best with the second best, those with the third, and so on
+    for (const Runner& one : better) {
+      const Tuning sum = merge(together.empty() ? from : together.back(), from, one.candidate.tuning);
+      if (together.empty() || (sum != together.back() && together.size() <= kMostCombined)) together.push_back(sum);
     }
-    const machine::Machine& machine = subject_.options.machine;
-    const auto now = static_cast<int>(leader().kernel->image.registers);
-    std::vector<uint16_t> steps;
-    for (uint32_t blocks = 1; blocks <= machine.max_blocks; ++blocks) {
-      const auto most = static_cast<uint16_t>(machine::most_registers(machine, threads, blocks));
-      if (most >= kLeastRegisters && 2 * most >= now && (steps.empty() || steps.back() != most)) steps.push_back(most);
-    }
-    std::ranges::stable_sort(steps, {}, [now](int step) { return std::abs(step - now); });
-    return steps;
+    const bool climbed = promote(std::move(better));
+    return promote(race(enter(together))) || climbed;
   }
 
-  std::vector<Tuning> neighbours(const Tuning& from) const {
-    const std::vector<uint16_t> steps = register_steps();
-    std::vector<Tuning> all;
-    for (const compiler::Knob& knob : compiler::knobs()) {
-      for (const uint16_t value : knob.values.empty() ? std::span(steps) : knob.values) {
-        if (value != from.*knob.member) all.emplace_back(from).*knob.member = value;
+  // The cycle model picks the better half of each batch. A kernel that waits for memory gets only one.
+  bool reorder() {
+    bool climbed = false;
+    for (int fruitless = 0;
+         fruitless < kFruitlessBatches && has_time_for(1) && last_order_ < UINT16_MAX - kOrdersInBatch; ++fruitless) {
+      std::vector<Tuning> batch(kOrdersInBatch, leader().candidate.tuning);
+      for (Tuning& tuning : batch) tuning.order = ++last_order_;
+      const size_t first_trial = finding_.trials.size();
+      std::vector<Runner> field = enter(batch);
+      std::ranges::stable_sort(field, {}, [](const Runner& runner) { return runner.candidate.cycles; });
+      field.resize(std::min(field.size(), kOrdersRaced));
+      if (promote(race(std::move(field)))) {
+        climbed = true;
+        fruitless = -1;
+      } else if (spread_since(first_trial) < kOrderMatters) {
+        break;
       }
     }
-    return all;
+    return climbed;
   }
 
-  // The best change with the second best, those with the third, and so on.
-  static std::vector<Tuning> combinations(const Tuning& from, const std::vector<Candidate>& better) {
-    std::vector<Tuning> all;
-    Tuning sum = from;
-    for (const Candidate& one : better) {
-      for (const compiler::Knob& knob : compiler::knobs()) {
-        const auto member = knob.member;
-        if (one.tuning.*member == from.*member || sum.*member != from.*member || all.size() > kMostCombined) continue;
-        sum.*member = one.tuning.*member;
-        all.push_back(sum);
-      }
+  double spread_since(size_t first_trial) const {
+    double slowest = 1, fastest = 1;
+    for (const Trial& trial : std::span(finding_.trials).subspan(first_trial)) {
+      if (trial.launches == 0) continue;
+      slowest = std::min(slowest, trial.measured);
+      fastest = std::max(fastest, trial.measured);
     }
-    return all;
+    return fastest / slowest;
   }
 
-  // Whether it is new, fits the launches, and is right. Leaves it loaded.
-  bool admit(Candidate& candidate) {
-    if (candidate.cubin.empty() || !seen_.insert(candidate.code).second) return false;
-    ++finding_.tried;
-    const auto keeps_bits = [&](const Bench& bench) { return bench.keeps_bits(*candidate.kernel); };
-    try {
-      if (!candidate.has_hazards) {
-        load(candidate);
-        announce(candidate);
-        if (std::ranges::all_of(benches_, keeps_bits)) return true;
-      }
-      // The default's own results may vary more than a few runs showed.
-      announce(usual_);
-      const auto repeats = [this](const Bench& bench) { return bench.keeps_bits(*usual_.kernel); };
-      if (std::ranges::all_of(benches_, repeats)) finding_.wrong.push_back(compiler::format_choices(candidate.tuning));
-    } catch (const Error&) {
-      if (!rig_.gpu.usable()) throw;  // otherwise the launch was refused, as a cooperative one is that no longer fits
-    }
-    return false;
-  }
-
-  // Times the field against the leader, and keeps those that beat it by `margin`, best first.
-  void thin(std::vector<Candidate>& field, int rounds, double margin) const {
-    if (field.empty()) return;
-    std::vector<double> leading;
-    std::vector<std::vector<double>> times(field.size());
-    for (int round = 0; round < rounds && (round == 0 || within(1)); ++round) {
-      leading.push_back(time(leader()));
-      for (size_t i = 0; i < field.size(); ++i) times[i].push_back(time(field[i]));
-    }
-    for (size_t i = 0; i < field.size(); ++i) field[i].gain = median(leading) / median(times[i]);
-    std::erase_if(field, [margin](const Candidate& one) { return one.gain < margin; });
-    std::ranges::sort(field, std::greater(), &Candidate::gain);
-  }
-
-  std::vector<Candidate> race(const std::vector<Tuning>& tunings) {
-    std::vector<Candidate> field;
+  // Gives those that compile to code that has not been seen, and that the cycle model leaves a chance.
+  std::vector<Runner> enter(const std::vector<Tuning>& tunings) {
+    std::vector<Runner> field;
     std::deque<std::future<Candidate>> compiling;
     const size_t ahead = std::max(1U, std::thread::hardware_concurrency());
-    for (size_t next = 0; (next < tunings.size() || !compiling.empty()) && within(kExploring);) {
+    for (size_t next = 0; (next < tunings.size() || !compiling.empty()) && has_time_for(2 * field.size() + 3);) {
       for (; next < tunings.size() && compiling.size() < ahead; ++next) {
-        compiling.push_back(std::async(std::launch::async, prepare, std::cref(subject_), tunings[next]));
+        compiling.push_back(std::async(std::launch::async, make_candidate, std::cref(subject_), tunings[next]));
       }
-      Candidate candidate = compiling.front().get();
+      try {
+        enter(compiling.front().get(), field);
+      } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it does not fit in so few registers
+      }
       compiling.pop_front();
-      if (admit(candidate)) field.push_back(std::move(candidate));
     }
-    thin(field, kHeatRounds, 1);
-    field.resize(std::min(field.size(), kFinalists));
-    thin(field, kFinalRounds, kPromising);
     return field;
   }
 
-  bool promote(std::vector<Candidate>& better) {
+  void enter(Candidate candidate, std::vector<Runner>& field) {
+    const auto bans = [&candidate](const Tuning& banned) { return includes(candidate.tuning, banned); };
+    if (!seen_.insert(candidate.code).second || std::ranges::any_of(search_.banned, bans)) return;
+    if (candidate.has_hazards) return blame(candidate);
+    const Candidate& against = leader().candidate;
+    const double predicted = is_modelled(candidate.tuning, against.tuning) ? against.cycles / candidate.cycles : 0;
+    finding_.trials.push_back({candidate.tuning, against.tuning, candidate.registers, predicted});
+    if (predicted == 0 || predicted >= kHopeless) field.push_back({std::move(candidate), finding_.trials.size() - 1});
+  }
+
+  void blame(const Candidate& candidate) { finding_.wrong.push_back(compiler::format_choices(candidate.tuning)); }
+
+  // Loads it and runs it once. Says whether it fits the launches, and is right.
+  bool admit(Runner& runner) try {
+    load(runner);
+    runner.times.push_back(time(runner));
+    if (std::ranges::all_of(benches_, &Bench::kept_bits)) return true;
+    time(usual_);  // its own results may vary more than a few runs showed
+    if (std::ranges::all_of(benches_, &Bench::kept_bits)) blame(runner.candidate);
+    return false;
+  } catch (const Error&) {
+    if (!rig_.gpu.usable()) throw;
+    return false;  // the launch was refused, as a cooperative one is that no longer fits
+  }
+
+  // Gives those that beat the leader, best first.
+  std::vector<Runner> race(std::vector<Runner> entrants) {
+    std::vector<Runner> field;
+    for (Runner& runner : entrants) {
+      if (has_time_for(field.size() + 3) && admit(runner)) field.push_back(std::move(runner));
+    }
+    std::vector<double> leading;
+    for (const Heat& heat : kHeats) {
+      for (int round = 0; round < heat.rounds && (leading.empty() || has_time_for(field.size())); ++round) {
+        for (size_t i = 0; i < field.size(); ++i) {
+          if (i % kLeaderEvery == 0) leading.push_back(time(leader()));
+          field[i].times.push_back(time(field[i]));
+        }
+      }
+      for (Runner& runner : field) {
+        Trial& trial = finding_.trials[runner.trial];
+        trial.measured = runner.gain = typical_time(leading) / typical_time(runner.times);
+        trial.launches = runner.times.size();
+      }
+      std::erase_if(field, [&heat](const Runner& runner) { return runner.gain < heat.margin; });
+      std::ranges::stable_sort(field, std::greater(), &Runner::gain);
+      field.resize(std::min(field.size(), heat.survivors));
+    }
+    return field;
+  }
+
+  bool promote(std::vector<Runner> better) {
     if (better.empty() || better[0].gain < kStep) return false;
     best_ = std::move(better[0]);
     return true;
   }
 
-  Speedup measure_afresh(Cache cache, double share) const {
+  Speedup measure_afresh(Cache cache, double until) const {
     std::array<std::vector<double>, 2> times;
-    for (int round = 0; round < kMostConfirming && (round < kLeastConfirming || within(share)); ++round) {
+    for (int round = 0; round < kMostConfirming && (round < kLeastConfirming || elapsed() < until); ++round) {
       for (const int side : {round % 2, 1 - round % 2}) times[side].push_back(time(side == 0 ? usual_ : best_, cache));
     }
     return speedup(times[0], times[1]);
@@ -211,14 +227,14 @@ class Climber {
   // Loading it again moves its code, so that a lucky address does not count as a gain.
   bool confirm() {
     load(best_);
-    finding_.cold = measure_afresh(Cache::Cold, (1 + kExploring) / 2);
+    finding_.cold = measure_afresh(Cache::Cold, (exploring_ + search_.seconds) / 2 - 2 * launch_seconds_);
     if (!finding_.cold.faster()) return false;
-    finding_.warm = measure_afresh(Cache::Warm, 1);
+    finding_.warm = measure_afresh(Cache::Warm, search_.seconds - 4 * launch_seconds_);
     if (finding_.warm.ratio < kMostWarmLoss) return false;
-    announce(best_);
+    search_.running(best_.candidate.tuning);
     const auto agrees = [this](const Bench& bench) { return bench.compare(*best_.kernel).detail.empty(); };
     if (std::ranges::all_of(benches_, agrees)) return true;
-    finding_.wrong.push_back(compiler::format_choices(best_.tuning));
+    blame(best_.candidate);
     return false;
   }
 
@@ -226,21 +242,17 @@ class Climber {
   const Rig& rig_;
   const Subject& subject_;
   const Search& search_;
+  machine::Machine machine_;
   std::set<std::string> seen_;  // digests: many choices give the same code
   std::deque<Bench> benches_;
-  Candidate usual_, best_;
+  double launch_seconds_ = 0;  // that one timing takes in all
+  double exploring_ = 0;       // the seconds that leave enough for confirming
+  uint16_t last_order_ = 0;
+  Runner usual_, best_;
   Finding finding_;
 };
 
 }  // namespace
-
-Bytes compile(const Subject& subject, const Tuning& tuning) {
-  compiler::Options options = subject.options;
-  options.entries = {subject.launches[0]->launch.kernel};
-  options.tuning = tuning;
-  options.tuning_store.clear();
-  return compiler::compile(subject.ptx, options).cubin;
-}
 
 Finding find_best(const Rig& rig, const Subject& subject, const Search& search) {
   return Climber(rig, subject, search).run();

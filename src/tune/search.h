@@ -2,27 +2,29 @@
 #pragma once
 
 #include <functional>
-#include <set>
 #include <string>
 #include <vector>
 
-#include "compiler/compiler.h"
 #include "tune/bench.h"
+#include "tune/candidate.h"
 #include "tune/statistics.h"
 
 namespace warpsmith::tune {
 
-struct Subject {
-  std::string ptx;
-  compiler::Options options;
-  std::vector<const launch::Case*> launches;  // of the same kernel; what counts is the sum of their times
-};
-
 struct Search {
   double seconds = 2;
-  std::set<std::string> banned;  // the digests of code that must not run
-  // Called with a candidate's digest whenever another is about to run, so that a fault can be blamed on it.
-  std::function<void(const std::string&)> running;
+  std::vector<codegen::Tuning> banned;  // no candidate that makes all the choices of one of these may run
+  // Called with a candidate's choices whenever it is about to run, so that a fault can be blamed on it.
+  std::function<void(const codegen::Tuning&)> running;
+};
+
+// A candidate's race against the best so far.
+struct Trial {
+  codegen::Tuning tuning, against;
+  uint32_t registers = 0;
+  double predicted = 0;  // its speed-up by the cycle model; 0 if the model cannot say
+  double measured = 0;   // 0 if it was not timed
+  size_t launches = 0;
 };
 
 struct Finding {
@@ -30,12 +32,10 @@ struct Finding {
   std::string code;         // its digest
   double microseconds = 0;  // without tuning
   Speedup cold, warm;
-  size_t tried = 0;
+  std::vector<Trial> trials;
+  double seconds = 0;
   std::vector<std::string> wrong;  // choices that failed `verify` or changed a result: each is a bug in the compiler
 };
-
-// The kernel alone. Throws an Error if it does not compile.
-Bytes compile(const Subject& subject, const codegen::Tuning& tuning);
 
 Finding find_best(const Rig& rig, const Subject& subject, const Search& search);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 namespace warpsmith::tune {
 namespace {
@@ -25,6 +26,12 @@ size_t outliers(size_t count) {
 double median(std::vector<double> values) {
   std::ranges::sort(values);
   return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+}
+
+double typical_time(std::vector<double> times) {
+  std::ranges::sort(times);
+  times.resize(std::max<size_t>(1, times.size() * 3 / 4));
+  return std::reduce(times.begin(), times.end()) / static_cast<double>(times.size());
 }
 
 Speedup speedup(std::span<const double> first, std::span<const double> second) {

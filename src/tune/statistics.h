@@ -20,6 +20,10 @@ struct Speedup {
 
 double median(std::vector<double> values);
 
+// The mean of the faster three quarters. A disturbance only ever adds time, and a median of few samples jumps between
+// the two or three times that a short kernel tends to take.
+double typical_time(std::vector<double> times);
+
 // The median ratio of times that were taken in pairs, with the sign test's interval.
 Speedup speedup(std::span<const double> first, std::span<const double> second);
 

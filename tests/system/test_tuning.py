@@ -1,5 +1,6 @@
 """record, compare, tune and the store, on a driver that runs kernels on the emulator: see tune/driver.cpp."""
 
+import csv
 import json
 import os
 import sys
@@ -37,8 +38,8 @@ def recording(recorded):
 
 @pytest.fixture(scope="module")
 def tune(on_gpu, recording):
-    return lambda store, *more, **steering: (
-        on_gpu("tune", recording, "--only", "000", "--tuning", store, "--seconds", 60, *more, **steering).stdout
+    return lambda store, *more, seconds=60, **steering: (
+        on_gpu("tune", recording, "--only", "000", "--tuning", store, "--seconds", seconds, *more, **steering).stdout
     )
 
 
@@ -169,14 +170,53 @@ def test_tune_resumes(tune, store):
 
 @pytest.mark.parametrize(
     ("trouble", "said"),
-    [("FAULT", "illegal memory access"), ("WRONG", "left out for a hazard or other results: prefetch=256")],
+    [
+        ("FAULT", "prefetch=256 failed, and will be left out: cuEventRecord: an illegal memory access"),
+        ("HANG", "prefetch=256 failed, and will be left out: took over 3 s"),
+        ("WRONG", "left out for a hazard or other results: prefetch=256"),
+    ],
 )
 def test_tune_goes_on_without_a_bad_candidate(tune, tmp_path, trouble, said):
-    assert said in tune(tmp_path, FAST="LTC128B", **{trouble: FAST})
+    out = tune(tmp_path, "--timeout", 0, seconds=2 if trouble == "HANG" else 60, FAST="LTC128B", **{trouble: FAST})
+    assert said in out and out.count("failed") <= 1
     assert "choices prefetch=128\n" in entry_of(tmp_path).read_text()
 
 
-def test_no_choice_changes_a_result(warpsmith, warpsmith_ptxas, small_corpus):
-    choices = "registers=32,prefetch=256,unroll=400,eviction=3,window=3,yielding=2,pace=1,if-convert=400,promote=0"
+def test_tune_logs_each_candidate(tune, tmp_path):
+    tune(tmp_path / "store", "--log", tmp_path / "log.tsv", FAST=FAST)
+    with (tmp_path / "log.tsv").open() as file:
+        rows = list(csv.DictReader(file, delimiter="\t"))
+    first = {row["choices"]: float(row["measured"]) for row in rows if row["against"] == "default"}
+    assert (first["prefetch=256"], first["prefetch=128"]) == (2, 1)
+    assert any("order=" in row["choices"] and float(row["predicted"]) > 0 for row in rows)
+
+
+WHERE = """.version 8.0
+.target sm_90
+.address_size 64
+.entry where(.param .u64 counts) {
+  .reg .u32 i, y, width, count; .reg .u64 at;
+  mov.u32 i, %ctaid.x; mov.u32 y, ROW; mov.u32 width, %nctaid.x; mad.lo.u32 i, y, width, i;
+  ld.param.u64 at, [counts]; mad.wide.u32 at, i, 4, at;
+  ld.global.u32 count, [at]; add.u32 count, count, 1; st.global.u32 [at], count;
+}"""
+
+
+@pytest.mark.parametrize(("x", "y"), [(1, 1), (32, 1), (77, 1), (16, 8), (19, 11), (3, 9)])
+def test_interleaving_runs_every_block_once(warpsmith, tmp_path, x, y):
+    (tmp_path / "k.ptx").write_text(WHERE.replace("ROW", "%ctaid.y" if y > 1 else "0"))
+    launch = ["--on", "cpu", "--grid", f"{x},{y}", f"zeros:u32:{x * y}", "-o", tmp_path]
+    warpsmith("run", tmp_path / "k.ptx", "--choices", "interleave=4,row=8", *launch)
+    assert (tmp_path / "arg1.npy").read_bytes().endswith((1).to_bytes(4, "little") * x * y)
+
+
+@pytest.mark.parametrize(
+    "choices",
+    [
+        "registers=32,prefetch=256,unroll=400,eviction=3,window=3,yielding=2,pace=1,if-convert=400,promote=0",
+        "ahead-x=1,ahead-trips=1,early=4,interleave=2,row=2,eviction=5,store-eviction=1,order=5,guard=0,advance=0",
+    ],
+)
+def test_no_choice_changes_a_result(warpsmith, warpsmith_ptxas, small_corpus, choices):
     compiler = f"{warpsmith_ptxas.path} --validate --choices {choices}"
     warpsmith("replay", small_corpus, "--only", "/003-", "--on", "cpu", "--compiler", compiler)

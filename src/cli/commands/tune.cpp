@@ -4,7 +4,9 @@
 #include <cmath>
 #include <cstdio>
 #include <filesystem>
+#include <fstream>
 #include <map>
+#include <memory>
 
 #include "cli/command.h"
 #include "cli/gpu_jobs.h"
@@ -26,44 +28,42 @@ constexpr size_t kMostFaults = 4;
 struct Job {
   std::string key;
   std::vector<const launch::Case*> launches;
-  std::set<std::string> banned;
+  std::vector<codegen::Tuning> banned;
 
   tune::Subject subject() const {
     return {read_file(launches[0]->module), compiler::ptxas::parse_flags(launches[0]->options).options, launches};
   }
 };
 
-// The digest of the code that each job ran last, in memory that outlives a worker.
+// The choices that each job ran last, in memory that outlives a worker.
 class Suspects {
  public:
-  explicit Suspects(size_t jobs) : bytes_((jobs + 1) * sizeof(Slot)) {
+  explicit Suspects(size_t jobs) : bytes_(jobs * sizeof(codegen::Tuning)) {
     void* mapped = mmap(nullptr, bytes_, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (mapped == MAP_FAILED) throw std::bad_alloc();
-    slots_ = static_cast<Slot*>(mapped);
+    slots_ = static_cast<codegen::Tuning*>(mapped);
+    std::uninitialized_value_construct_n(slots_, jobs);
   }
   Suspects(const Suspects&) = delete;
   Suspects& operator=(const Suspects&) = delete;
   ~Suspects() { munmap(slots_, bytes_); }
 
-  void set(size_t job, const std::string& code) const {
-    slots_[job][code.copy(slots_[job].data(), sizeof(Slot) - 1)] = 0;
-  }
-  std::string get(size_t job) const { return slots_[job].data(); }
+  codegen::Tuning& operator[](size_t job) const { return slots_[job]; }
 
  private:
-  using Slot = std::array<char, 32>;
   size_t bytes_;
-  Slot* slots_;
+  codegen::Tuning* slots_;
 };
 
 class Tune : public Command {
  public:
   void declare(Arguments& arguments) override {
     arguments.required("recording", path_, "A folder with cases.jsonl, or a tar archive of one");
-    arguments.required("--tuning", folder_, "The store to add to. It is made if it is missing");
+    arguments.required("-o,--tuning", folder_, "The store to add to. It is made if it is missing");
     arguments.optional("--only", only_, "A regular expression to find in the cases' names");
     arguments.optional("--seconds", seconds_, "The budget for each kernel");
     arguments.optional("--timeout", patience_, "Seconds past the budget after which a kernel is taken to hang");
+    arguments.optional("--log", log_path_, "A file to add a line to for each candidate");
     arguments.flag("--again", again_, "Tune the kernels that the store has already, too");
     arguments.footer("Example: warpsmith tune recording --tuning store && warpsmith exec --tuning store -- ./program");
   }
@@ -74,6 +74,7 @@ class Tune : public Command {
     std::error_code reported_below;
     std::filesystem::create_directories(folder_, reported_below);
     const compiler::Store store(folder_);
+    if (!log_path_.empty()) add_to_log("");
     std::vector<Job> jobs = group(recorded.cases());
     const size_t done = again_ ? 0 : std::erase_if(jobs, [&](const Job& job) { return is_done(store, job); });
     if (done != 0) fmt::print("{} kernels are in the store already; --again tunes them anew\n", done);
@@ -108,14 +109,9 @@ class Tune : public Command {
     return jobs;
   }
 
-  static std::string digest(const tune::Subject& subject, const codegen::Tuning& tuning) {
-    return compiler::code_digest(
-        cubin::read(tune::compile(subject, tuning)).kernel(subject.launches[0]->launch.kernel));
-  }
-
   static bool is_done(const compiler::Store& store, const Job& job) try {
     const std::optional<compiler::StoreEntry> entry = store.find(job.key);
-    return entry && digest(job.subject(), entry->tuning) == entry->code;
+    return entry && tune::make_candidate(job.subject(), entry->tuning).code == entry->code;
   } catch (const Error&) {
     return false;
   }
@@ -125,21 +121,38 @@ class Tune : public Command {
     const Suspects suspects(jobs.size());
     std::vector<Job> retries;
     const auto work = [&](const tune::Rig& rig, size_t i) {
-      const tune::Subject subject = jobs[i].subject();
-      const std::string usual = digest(subject, {});
-      const auto running = [&](const std::string& code) { suspects.set(i, code == usual ? "" : code); };
-      const tune::Finding finding = tune::find_best(rig, subject, {seconds_, jobs[i].banned, running});
-      running(usual);
+      const auto running = [&](const codegen::Tuning& tuning) { suspects[i] = tuning; };
+      const tune::Finding finding = tune::find_best(rig, jobs[i].subject(), {seconds_, jobs[i].banned, running});
+      running({});
+      if (!log_path_.empty()) log(jobs[i], finding);
       return save(store, jobs[i], finding, rig.gpu.name());
     };
-    run_on_gpu(
-        jobs.size(), static_cast<uint32_t>(seconds_) + 1 + patience_, work, [&](size_t i, const Outcome& outcome) {
-          const std::string suspect = suspects.get(i);
-          if (outcome.ok || suspect.empty() || jobs[i].banned.size() == kMostFaults) return report(jobs[i], outcome);
-          fmt::print("{}: a candidate failed, and will be left out: {}\n", jobs[i].launches[0]->name, outcome.note);
-          retries.emplace_back(jobs[i]).banned.insert(suspect);
-        });
+    const auto settle = [&](size_t i, const Outcome& outcome) {
+      const bool blamed = !outcome.ok && suspects[i] != codegen::Tuning{};
+      if (!blamed || jobs[i].banned.size() == kMostFaults) return report(jobs[i], outcome);
+      fmt::print("{}: {} failed, and will be left out: {}\n", jobs[i].launches[0]->name,
+                 compiler::format_choices(suspects[i]), outcome.note);
+      retries.emplace_back(jobs[i]).banned.push_back(suspects[i]);
+    };
+    run_on_gpu(jobs.size(), static_cast<uint32_t>(seconds_) + 1 + patience_, work, settle);
     return retries;
+  }
+
+  // Makes the file if it is missing, with a line that names its columns.
+  void add_to_log(const std::string& lines) const {
+    std::ofstream file(log_path_, std::ios::app | std::ios::ate);
+    if (file.tellp() == 0) file << "case\tagainst\tchoices\tregisters\tpredicted\tmeasured\tlaunches\n";
+    if (!(file << lines).flush()) fail("cannot write '{}'", log_path_);
+  }
+
+  void log(const Job& job, const tune::Finding& found) const {
+    std::string lines;
+    for (const tune::Trial& trial : found.trials) {
+      lines += fmt::format("{}\t{}\t{}\t{}\t{:.4f}\t{:.4f}\t{}\n", job.launches[0]->name,
+                           compiler::format_choices(trial.against), compiler::format_choices(trial.tuning),
+                           trial.registers, trial.predicted, trial.measured, trial.launches);
+    }
+    add_to_log(lines);
   }
 
   // Gives a note that starts with the gain.
@@ -148,9 +161,11 @@ class Tune : public Command {
     const bool gains = found.tuning != codegen::Tuning{};
     const std::string measured =
         gains ? fmt::format("{:.3f}x cold, {:.3f}x warm", found.cold.ratio, found.warm.ratio) : std::string("1.000x");
-    const std::string detail = fmt::format("{} from {:.1f} us, {} tried", measured, found.microseconds, found.tried);
+    const auto timed =
+        std::ranges::count_if(found.trials, [](const tune::Trial& trial) { return trial.launches != 0; });
+    const std::string detail = fmt::format("{} from {:.1f} us, {} tried", measured, found.microseconds, timed);
     store.put(job.key, {job.launches[0]->launch.kernel, found.tuning, found.code, detail + ", on " + gpu});
-    std::string note = detail + ": " + compiler::format_choices(found.tuning);
+    std::string note = fmt::format("{} in {:.2f} s: {}", detail, found.seconds, compiler::format_choices(found.tuning));
     for (const std::string& wrong : found.wrong) note += "\n    left out for a hazard or other results: " + wrong;
     return note;
   }
@@ -168,6 +183,7 @@ class Tune : public Command {
   std::string path_;
   std::string folder_;
   std::string only_;
+  std::string log_path_;
   double seconds_ = tune::Search().seconds;
   uint32_t patience_ = 30;
   bool again_ = false;

@@ -8,6 +8,7 @@
 #include <algorithm>
 
 #include "codegen/schedule/node_set.h"
+#include "codegen/schedule/perturb.h"
 #include "codegen/schedule/region.h"
 #include "codegen/schedule/schedule.h"
 
@@ -28,6 +29,7 @@ class ListScheduler {
   Estimate order(std::span<InstId> instructions, const Pressure& limits) {
     limits_ = limits;
     r_.connect();
+    if (tuning_.order != 0) perturb(r_, tuning_.order);
     describe();
     rank();
     find_profile();

@@ -23,9 +23,13 @@ Mod coherence(const ptx::Spelling& spelling) {
   return spelling.scope == ptx::Scope::None ? choose_modifier(spelling, kChoices) : scope_modifier(spelling.scope);
 }
 
-isa::Opcode with_hints(isa::Opcode opcode, const ptx::Spelling* spelling) {
+isa::Opcode with_hints(isa::Opcode opcode, const ir::Operation& access) {
+  constexpr Mod kEvictions[] = {Mod::None, Mod::EF, Mod::None, Mod::NA, Mod::None, Mod::None};
+  const ptx::Spelling* spelling = access.spelling;
   if (spelling == nullptr) return opcode;
-  opcode = opcode + eviction_modifier(*spelling) + prefetch_modifier(*spelling);
+  const Mod eviction = access.eviction == ir::Eviction::AsWritten ? eviction_modifier(*spelling)
+                                                                  : kEvictions[static_cast<size_t>(access.eviction)];
+  opcode = opcode + eviction + prefetch_modifier(*spelling);
   if (spelling->has(Modifier::Nc)) return opcode + Mod::CONSTANT;
   const Mod level = coherence(*spelling);
   return level == Mod::None ? opcode : opcode + (spelling->has(Modifier::Mmio) ? Mod::MMIO : Mod::STRONG) + level;
@@ -35,8 +39,8 @@ isa::Opcode opcode_of(const ir::Operation& access, bool loads) {
   switch (access.space) {
     case Space::Shared: return loads ? "LDS"_op : "STS"_op;
     case Space::Local: return loads ? "LDL"_op : "STL"_op;
-    case Space::Global: return with_hints(loads ? "LDG.E"_op : "STG.E"_op, access.spelling);
-    default: return with_hints(loads ? "LD.E"_op : "ST.E"_op, access.spelling);
+    case Space::Global: return with_hints(loads ? "LDG.E"_op : "STG.E"_op, access);
+    default: return with_hints(loads ? "LD.E"_op : "ST.E"_op, access);
   }
 }
 

@@ -16,6 +16,9 @@ inline constexpr ptx::Spelling kSharedWindow{"shared_window", ptx::Opcode::Cvta}
 // (generic address) -> whether the hardware places it in the space of ir::Operation::space.
 inline constexpr ptx::Spelling kInSpace{"in_space", ptx::Opcode::Isspacep};
 
+// (global address): prefetch.global.L2.
+inline constexpr ptx::Spelling kPrefetch{"prefetch", ptx::Opcode::Prefetch};
+
 // Some instructions take their operands from uniform registers, so threads take turns at them.
 // (waiting, wanted, {words}) -> (served, still waiting, {words}): picks a waiting thread, and gives its words to all.
 // `wanted` is what `waiting` was before the first turn.

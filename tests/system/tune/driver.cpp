@@ -95,7 +95,7 @@ int cuDriverGetVersion(int* version) { return give(version, 13000); }
 int cuDeviceGetCount(int* count) { return give(count, 1); }
 int cuDeviceGet(int* device) { return give(device, 0); }
 int cuCtxGetDevice(int* device) { return give(device, 0); }
-int cuDeviceGetAttribute(int* value, int id) { return give(value, id == 75 ? 9 : id == 38 ? 64 : 0); }
+int cuDeviceGetAttribute(int* value, int id) { return give(value, id == 75 ? 9 : id == 38 ? 64 : id == 16 ? 1 : 0); }
 int cuDeviceGetName(char* name) { return copy(name, "Emulated", sizeof "Emulated"); }
 int cuDevicePrimaryCtxRetain(void** context) { return give(context, &now); }
 int cuGetErrorString(int, const char** text) { return give(text, "an illegal memory access was encountered"); }

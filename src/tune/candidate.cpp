@@ -1,0 +1,47 @@
+#include "tune/candidate.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "compiler/store.h"
+#include "isa/codec.h"
+#include "sass/cycles.h"
+#include "tune/space.h"
+#include "verify/verify.h"
+
+namespace warpsmith::tune {
+namespace {
+
+constexpr double kGuessedTrips = 8;
+
+double estimate(const Situation& situation) {
+  std::vector<isa::Instruction> code;
+  for (const isa::Word& word : situation.image.code) {
+    code.push_back(isa::decode(word, static_cast<uint32_t>(code.size()) * isa::kInstructionBytes).value());
+  }
+  const uint32_t warps = std::max(1U, situation.occupancy().warps / situation.machine.schedulers);
+  double cycles = 0;
+  for (const sass::Region& block : sass::estimate_cycles(code, situation.machine).blocks) {
+    cycles += std::pow(kGuessedTrips, block.depth) * block.cycles(warps) / warps;
+  }
+  return cycles;
+}
+
+}  // namespace
+
+Candidate make_candidate(const Subject& subject, const codegen::Tuning& tuning) {
+  compiler::Options options = subject.options;
+  options.entries = {subject.launch().kernel};
+  options.tuning = tuning;
+  options.tuning_store.clear();
+  Candidate candidate{tuning, compiler::compile(subject.ptx, options).cubin};
+  const cubin::Module module = cubin::read(candidate.cubin);
+  const cubin::Function& image = module.kernel(subject.launch().kernel);
+  candidate.code = compiler::code_digest(image);
+  candidate.registers = image.registers;
+  candidate.has_hazards = !verify::check(image).empty();
+  if (!candidate.has_hazards) candidate.cycles = estimate({options.machine, *subject.launches[0], image});
+  return candidate;
+}
+
+}  // namespace warpsmith::tune
