@@ -32,13 +32,13 @@ void for_each_span(const Reading& reading, Visit visit) {
   for_each_event(reading, [&](const probes::Event& event, ByteView body) {
     if (event.site != probes::kChunk || body.size() < sizeof(probes::Anchor)) return;
     const auto anchor = record_at<probes::Anchor>(body);
-    uint64_t stop = anchor.cycles - INT32_MAX;  // the first span stops just before its chunk is taken
+    uint64_t stop = anchor.cycles;  // each span is taken to stop within 2^31 cycles of the one before
     for (size_t at = sizeof anchor; at + sizeof(probes::Span) <= body.size(); at += sizeof(probes::Span)) {
       const auto span = record_at<probes::Span>(body, at);
-      if (span.start == 0 || span.site >= reading.table.sites.size()) return;
-      stop += span.stop - static_cast<uint32_t>(stop);
+      if (span.site == 0 || span.site > reading.table.sites.size()) return;
+      stop += static_cast<int32_t>(span.stop - static_cast<uint32_t>(stop));
       const uint32_t cycles = span.stop - span.start;
-      visit(event, anchor, span.site, stop - cycles, cycles);
+      visit(event, anchor, span.site - 1, stop - cycles, cycles);
     }
   });
 }

@@ -1,6 +1,7 @@
 #include <map>
 
 #include "inspect/readings/events.h"
+#include "inspect/readings/inductor.h"
 #include "inspect/sources.h"
 #include "inspect/text.h"
 #include "launch/element.h"
@@ -106,6 +107,7 @@ void print_culprits(std::span<const Reading> readings, std::string& out) {
   const std::vector<Accused> culprits = find_culprits(readings);
   if (culprits.empty()) out += "No instruction made a NaN\n";
   Sources sources;
+  InductorNotes notes;
   std::string heading;
   for (const auto& [reading, site, record] : culprits) {
     const std::string_view quoted = site->line == 0 ? "" : sources.line(site->file, site->line);
@@ -113,7 +115,7 @@ void print_culprits(std::span<const Reading> readings, std::string& out) {
         fmt::format("{}{} in {}, at {}\n", heading.empty() ? "First " : "Next ",
                     site->kind == Kind::Nan ? "NaN" : "infinity", kernel_of(*reading, record.who), place_of(*site));
     if (heading.empty() || !heading.ends_with(own.substr(own.find(' ')))) {
-      out += own + (quoted.empty() ? "" : fmt::format("    {}\n", printable(quoted)));
+      out += own + (quoted.empty() ? "" : fmt::format("    {}\n", printable(quoted))) + notes.about(site->file);
     }
     heading = std::move(own);
     const ByteView words(reinterpret_cast<const uint8_t*>(record.words.data()), sizeof record.words);
