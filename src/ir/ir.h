@@ -64,7 +64,7 @@ struct SpecialId {
   uint8_t special;  // a ptx::SpecialRegister
   uint8_t component;
   bool uniform;
-  bool passive = false;  // a probe's Sample: no thread waits for it to change
+  bool passive = false;  // a probe reads it, so no thread waits for it to change
 };
 
 struct Callee {

@@ -2,6 +2,7 @@
 
 import importlib.util
 import json
+import os
 import re
 import shlex
 import sys
@@ -102,6 +103,21 @@ def test_code_without_a_line_belongs_to_the_line_before(run):
     assert "model.py:11" in run(on_lines("sub.f32 %f2, %f0, 3.0;") + "\n.loc 1 0 7\nsqrt.approx.f32 %f1, %f2;", "nan")
 
 
+def test_a_nan_in_an_inductor_kernel_names_its_part_of_the_model(warpsmith, tmp_path):
+    kernel, other, graph = tmp_path / "st/cstx.py", tmp_path / "ab/cabc.py", tmp_path / "w7/cw7d.py"
+    note = "# kernel path: {}\n# Topologically Sorted Source Nodes: [{}], Original ATen: [{}]\n"
+    for path, text in {
+        kernel: "\n" * 10 + "    tmp1 = tmp0 / tmp0\n",
+        graph: note.format(kernel, "hidden, share", "aten.relu, aten.div") + note.format(other, "loss", "aten.sum"),
+    }.items():
+        path.parent.mkdir()
+        path.write_text(text)
+    ptx = KERNEL.format(on_lines("div.rn.f32 %f1, %f0, %f0;")).replace("src/model.py", str(kernel))
+    (tmp_path / "k.ptx").write_text(ptx)
+    report = warpsmith("run", tmp_path / "k.ptx", "iota:f32:4", 4, "--on", "cpu", "--probe", "nan").stdout
+    assert re.search(r"tmp0 / tmp0\n.* computes hidden, share\n.* are aten.relu, aten.div\n  PTX line", report)
+
+
 def test_infinities_are_reported_only_on_request(run):
     body = on_lines(INFINITY, "min.f32 %f1, %f3, 1.0;")
     assert "No instruction made a NaN" in run(body, "nan")
@@ -141,6 +157,25 @@ def test_trace_gives_each_warp_a_track_of_spans_in_order(run, tmp_path):
         )
 
 
+@pytest.mark.parametrize(("words", "spans"), [("", 31 + 63 + 95 + 127), ("thread=40", 40 + 104)])
+def test_a_trace_keeps_every_trip_of_a_loop_that_threads_leave_apart(run, words, spans):
+    """Thread n of the grid makes n trips, and a warp as many as its last chosen thread."""
+    body = LOOP.replace("%r3, %r1;", "%r3, %r4;")
+    assert f" {spans} spans" in run("mov.u32 %r4, %r0;" + body, f"trace model.py:11-13 {words}")
+
+
+def test_traces_of_nested_loops_each_count_their_own_trips(run):
+    outer = ".loc 1 21 0\nadd.u32 %r4, %r4, 1; setp.lt.u32 %p2, %r4, 3;\n.loc 1 22 0\n@%p2 bra OUTER;"
+    report = run(
+        f"mov.u32 %r4, 0; OUTER: {LOOP}\n{outer}", "trace model.py:11-13", "trace model.py:21", "trace model.py:12"
+    )
+    assert re.findall(r"(\S+) \[.*\] (\d+) spans", report) == [
+        ("model.py:11-13", "1200"),
+        ("model.py:21", "12"),
+        ("model.py:12", "1200"),
+    ]
+
+
 def test_a_trace_of_ptx_lines_can_hold_a_whole_loop(run):
     assert "4 spans" in run(LOOP, "trace 12-19")
 
@@ -156,6 +191,24 @@ def test_probes_change_no_result(run, tmp_path):
     plain = (tmp_path / "out" / "arg1.npy").read_bytes()
     run(body, "nan infinities", "log model.py:12 %f3 %f4 thread=all", "trace model.py:12")
     assert (tmp_path / "out" / "arg1.npy").read_bytes() == plain
+
+
+def test_with_probes_off_the_cubin_is_the_same_bytes(warpsmith, warpsmith_ptxas, tmp_path):
+    """Nothing stays behind from a probe that was asked for before, or that is for other code."""
+    (tmp_path / "k.ptx").write_text(KERNEL.format(LOOP))
+
+    def cubin(*before):
+        warpsmith("exec", *before, "--", warpsmith_ptxas.path, "k.ptx", "-o", "k.cubin", cwd=tmp_path, env=env)
+        return (tmp_path / "k.cubin").read_bytes()
+
+    env = os.environ | {"WARPSMITH_CACHE_DIR": str(tmp_path / "cache")}
+    warpsmith_ptxas("k.ptx", "-o", "plain.cubin", cwd=tmp_path)
+    plain = (tmp_path / "plain.cubin").read_bytes()
+    assert b"__warpsmith_probe" not in plain
+    assert b"__warpsmith_probe" in cubin("--probe", "nan", "--probe", "trace model.py:11-13")
+    assert cubin() == plain
+    assert cubin("--read-probes") == plain
+    assert cubin("--probe", "nan kernel=other", "--probe", "trace other.py:11-13", "--probe", "log 500") == plain
 
 
 @pytest.mark.parametrize(
@@ -206,3 +259,4 @@ def test_exec_finds_planted_nans_in_triton_and_a_compiled_model(run, warpsmith, 
     first, *later = re.findall(r"NaN in (\w+), at .*\n +(.*)", done.stderr)
     assert first == ("normalise", "root = tl.sqrt(share - 1.0)  # planted")
     assert later and all(kernel.startswith("triton_") and "log(" in line for kernel, line in later)
+    assert re.search(r"the kernel computes .*hidden.*\n.*aten\.log", done.stderr)

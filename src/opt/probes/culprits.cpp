@@ -8,12 +8,11 @@
 #include "ir/cfg.h"
 #include "opt/probes/demand.h"
 #include "opt/probes/numbers.h"
-#include "opt/probes/writer.h"
+#include "opt/probes/sieve.h"
 
 namespace warpsmith::opt::probes {
 namespace {
 
-namespace relation = ir::relation;
 using ptx::Opcode;
 
 constexpr size_t kBatchResults = 16;  // each stays in a register until its batch ends
@@ -42,17 +41,14 @@ class Expander {
   }
 
  private:
-  const Point& point_of(Value probe) const { return w_.plan.points[f_[probe].attribute]; }
-  bool is_ours(Value value) const {
-    return f_[value].op == Op::Probe && w_.plan.table.sites[point_of(value).site].kind <= Kind::Infinity;
-  }
+  bool is_ours(Value value) const { return w_.is_probe(value, Kind::Nan) || w_.is_probe(value, Kind::Infinity); }
   Class class_of(Value value, ptx::Type type) const {
     return f_.is_constant(value) ? classify(f_[value].bits(), type) : Class::Unknown;
   }
   bool is_used(Value value) const { return index_of(value) >= demand_.size() || demand_[value].used; }
 
   Suspect suspect_of(Value probe) {
-    const Point& point = point_of(probe);
+    const Point& point = w_.point_of(probe);
     Suspect suspect{&point, &w_.plan.table.sites[point.site], {}, {}, f_[probe].guard, f_[probe].origin};
     const std::vector<Value> watched(f_.operands(f_[probe]).begin(), f_.operands(f_[probe]).end());
     auto next = watched.begin();
@@ -70,7 +66,8 @@ class Expander {
   void find_moved_nans() {
     for (const ir::Block& block : f_.blocks) {
       for (const Value value : block.body) {
-        if (is_ours(value) && point_of(value).opcode == Opcode::Mov) moved_[f_.operands(f_[value])[0]].push_back(value);
+        if (is_ours(value) && w_.point_of(value).opcode == Opcode::Mov)
+          moved_[f_.operands(f_[value])[0]].push_back(value);
       }
     }
   }
@@ -154,23 +151,6 @@ class Expander {
     if (pending_ >= kBatchResults) flush();
   }
 
-  // A predicate, or for narrow types a word with the sign bit of each element that is a NaN or, if asked, an infinity.
-  Value flags(Value value, ptx::Type type, Kind kind) {
-    const Encoding encoding = *encoding_of(type);
-    if (encoding.magnitude >= INT32_MAX) {
-      const ir::Format format = type == ptx::Type::F64 ? ir::Format::F64 : ir::Format::F32;
-      if (kind == Kind::Nan)
-        return w_.floating(Op::FCompare, {.format = format, .relation = relation::kUnordered}, value, value);
-      return w_.floating(Op::FCompare, {.format = format, .relation = relation::kEqual | relation::kUnordered},
-                         w_.floating(Op::FAbs, {format}, value), f_.constant(w_.type(value), encoding.infinity));
-    }
-    const uint64_t gap = encoding.magnitude - encoding.infinity + (kind == Kind::Nan ? 0 : 1);
-    const Value carried =
-        w_.binary(Op::Add, w_.binary(Op::And, value, encoding.magnitude * encoding.lanes), gap * encoding.lanes);
-    return w_.binary(Op::And, carried, (encoding.magnitude + 1) * encoding.lanes);
-  }
-  Value any(Value flags) { return flags == Value::None || w_.type(flags) == Type::Pred ? flags : w_.differs(flags, 0); }
-
   bool passes_nans_on(const Suspect& suspect) const {
     const Opcode opcode = suspect.point->opcode;
     return suspect.site->kind == Kind::Nan && suspect.guard == Value::None && opcode != Opcode::Selp &&
@@ -179,28 +159,19 @@ class Expander {
 
   Value test_batch() {
     std::vector<std::pair<Value, Kind>> covered;
-    Value found = Value::None, narrow = Value::None, waiting = Value::None;
+    Sieve sieve(w_);
     for (auto suspect = batch_.rbegin(); suspect != batch_.rend(); ++suspect) {
       const Kind kind = suspect->site->kind;
       for (const Value result : suspect->results) {
         const auto is_covered = [&](const auto& each) { return each.first == result && each.second >= kind; };
         if (!is_used(result) || std::ranges::any_of(covered, is_covered)) continue;
         covered.emplace_back(result, kind);
-        if (kind == Kind::Nan && suspect->point->result == ptx::Type::F32) {
-          const Value other = std::exchange(waiting, waiting == Value::None ? result : Value::None);
-          if (other != Value::None)
-            found = w_.either(found, w_.floating(Op::FCompare, {.relation = relation::kUnordered}, other, result));
-          continue;
-        }
-        const Value made = flags(result, suspect->point->result, kind);
-        Value& all = w_.type(made) == Type::Pred ? found : narrow;
-        all = w_.either(all, made);
+        sieve.add(result, suspect->point->result, kind);
       }
       if (!passes_nans_on(*suspect)) continue;
       for (const Value input : suspect->inputs) covered.emplace_back(input, Kind::Nan);
     }
-    if (waiting != Value::None) found = w_.either(found, flags(waiting, ptx::Type::F32, Kind::Nan));
-    return w_.either(found, any(narrow));
+    return sieve.any();
   }
 
   // Gives the value in the cold block, computing it there if the usual path has not; None if that cannot be done.
@@ -226,25 +197,26 @@ class Expander {
   Value is_guilty(const Suspect& suspect) {
     const Kind kind = suspect.site->kind;
     const ptx::Type type = suspect.point->result;
-    Value made = Value::None, inherited = Value::None;
+    Value made = Value::None;
+    Sieve inputs(w_);
     for (const Value result : suspect.results) {
-      Value own = flags(fetch(result), type, kind);
-      if (kind == Kind::Infinity) own = w_.binary(Op::Xor, own, flags(fetch(result), type, Kind::Nan));
+      Value own = flags(w_, fetch(result), type, kind);
+      if (kind == Kind::Infinity) own = w_.binary(Op::Xor, own, flags(w_, fetch(result), type, Kind::Nan));
       made = w_.either(made, own);
     }
     for (size_t i = 0; i < suspect.inputs.size(); ++i) {
       const ptx::Type of = suspect.site->fields[i].type;
       // A constant NaN is where a NaN starts, but a constant infinity is there on purpose.
       if (!encoding_of(of) || (kind == Kind::Nan && f_.is_constant(suspect.inputs[i]))) continue;
-      const Value bad = flags(fetch(suspect.inputs[i]), of, kind);
-      if (of == type && suspect.point->opcode != Opcode::Mma) {
-        made = w_.binary(Op::And, made, w_.invert(bad));
+      const Value input = fetch(suspect.inputs[i]);
+      if (of == type && encoding_of(of)->lanes != 1 && suspect.point->opcode != Opcode::Mma) {
+        made = w_.binary(Op::And, made, w_.invert(flags(w_, input, of, kind)));  // element by element
       } else {
-        inherited = w_.either(inherited, any(bad));
+        inputs.add(input, of, kind);
       }
     }
-    Value guilty = w_.both(any(made), suspect.guard == Value::None ? Value::None : fetch(suspect.guard));
-    if (inherited != Value::None) guilty = w_.both(guilty, w_.invert(inherited));
+    Value guilty = w_.both(any_flag(w_, made), suspect.guard == Value::None ? Value::None : fetch(suspect.guard));
+    if (const Value inherited = inputs.any(); inherited != Value::None) guilty = w_.both(guilty, w_.invert(inherited));
     for (const Condition& condition : suspect.demand.conditions) {
       const Value predicate = recompute(condition.predicate);
       if (predicate != Value::None) guilty = w_.both(guilty, condition.holds ? predicate : w_.invert(predicate));
@@ -252,18 +224,28 @@ class Expander {
     return guilty;
   }
 
-  void accuse(const Suspect& suspect, std::span<const Value> who, std::span<const Value> time) {
-    w_.origin = suspect.origin;
-    const Value guilty = is_guilty(suspect);
-    const auto field = [&](size_t at) { return w_.buffer(Table::culprit_at(suspect.point->site) + at); };
-    const Value before = w_.count(field(offsetof(Culprit, count)), 1, guilty);
-    const Value first = w_.both(guilty, w_.invert(w_.differs(before, 0)));
-    std::vector<Value> words{w_.low(w_.count(w_.buffer(offsetof(Header, tickets)), 1, first))};
-    for (const Value input : suspect.inputs) w_.append_words(fetch(input), words);
+  // One thread counts for those that are here. If nobody has before, it also says who it is and what it had.
+  void record(uint32_t site, std::span<const Value> inputs) {
+    const auto field = [&](size_t at) { return w_.buffer(Table::culprit_at(site) + at); };
+    const Value speaks = w_.elect();
+    const Value before = w_.count(field(offsetof(Culprit, count)), w_.count_bits(w_.ballot(w_.truth(true))), speaks);
+    const Value first = w_.both(speaks, w_.invert(w_.differs(before, 0)));
+    std::vector<Value> words{w_.low(w_.count(w_.buffer(offsetof(Header, tickets)), w_.b32(1), first))};
+    for (const Value input : inputs) w_.append_words(input, words);
     words.resize(std::min(words.size(), 1 + Culprit{}.words.size()));
-    w_.store(field(offsetof(Culprit, nanoseconds)), time, first);
-    w_.store(field(offsetof(Culprit, who)), who, first);
-    for (size_t i = 0; i < words.size(); ++i) w_.store(field(offsetof(Culprit, ticket) + 4 * i), {&words[i], 1}, first);
+    w_.store_each(field(offsetof(Culprit, ticket)), words, first);
+    words.clear();
+    w_.append_words(w_.sample(ptx::SpecialRegister::Globaltimer, Type::B64), words);
+    w_.store(field(offsetof(Culprit, nanoseconds)), words, first);
+    w_.store_each(field(offsetof(Culprit, who)), w_.who(), first);
+  }
+
+  // Each record has a block to itself, so that few registers serve them all.
+  void accuse(const Suspect& suspect) {
+    w_.origin = suspect.origin;
+    std::vector<Value> inputs;
+    for (const Value input : suspect.inputs) inputs.push_back(fetch(input));
+    w_.rarely(is_guilty(suspect), [&] { record(suspect.point->site, inputs); });
   }
 
   void flush() {
@@ -271,10 +253,7 @@ class Expander {
     if (!batch_.empty()) w_.origin = batch_.back().origin;
     if (const Value found = test_batch(); found != Value::None) {
       w_.rarely(found, [this] {
-        std::vector<Value> time;
-        w_.append_words(w_.sample(ptx::SpecialRegister::Globaltimer, Type::B64), time);
-        const std::array<Value, 4> who = w_.who();
-        for (const Suspect& suspect : batch_) accuse(suspect, who, time);
+        for (const Suspect& suspect : batch_) accuse(suspect);
       });
     }
     batch_.clear();
@@ -296,9 +275,6 @@ class Expander {
 
 }  // namespace
 
-void expand_culprits(Writer& w) {
-  const auto seeks_nans = [](const Request& request) { return request.kind == Kind::Nan; };
-  if (std::ranges::any_of(w.plan.requests, seeks_nans)) Expander(w).run();
-}
+void expand_culprits(Writer& w) { Expander(w).run(); }
 
 }  // namespace warpsmith::opt::probes

@@ -9,8 +9,6 @@
 namespace warpsmith::opt::probes {
 namespace {
 
-constexpr uint32_t kMaxBufferBytes = 1 << 30;
-
 uint32_t number_of(std::string_view text) {
   uint32_t number = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
@@ -28,7 +26,7 @@ Range range_of(std::string_view text) {
 uint32_t size_of(std::string_view text) {
   const unsigned shift = text.ends_with('K') ? 10 : text.ends_with('M') ? 20 : 0;
   const uint64_t bytes = uint64_t{number_of(text.substr(0, text.size() - (shift == 0 ? 0 : 1)))} << shift;
-  if (bytes == 0 || bytes > kMaxBufferBytes) fail("a buffer has from 1 byte to 1024M");
+  if (bytes == 0 || bytes > kMaxBufferBytes) fail("a buffer has from 1 byte to {}M", kMaxBufferBytes >> 20);
   return static_cast<uint32_t>(bytes);
 }
 

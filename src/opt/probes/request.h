@@ -30,5 +30,6 @@ struct Request {
 };
 
 constexpr size_t kMaxLoggedRegisters = 32;
+constexpr uint32_t kMaxBufferBytes = 512 << 20;
 
 }  // namespace warpsmith::opt::probes

@@ -11,7 +11,7 @@
 namespace warpsmith::opt::probes {
 namespace {
 
-constexpr std::string_view kVersion = "probes 1";
+constexpr std::string_view kVersion = "probes 2";
 constexpr std::array<std::string_view, 4> kKinds{"nan", "infinity", "log", "trace"};
 
 std::string field(std::string_view text) {

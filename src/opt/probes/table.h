@@ -68,15 +68,15 @@ struct Event {
   Who who;
 };
 
-// One thread's room for spans, so that few of them need an atomic. An Anchor follows its Event, and then the spans.
+// Room for one warp's spans, so that few of them need an atomic. An Anchor follows its Event, and then the spans.
 constexpr uint32_t kChunk = UINT32_MAX;
 struct Anchor {
   uint64_t nanoseconds;
   uint64_t cycles;  // of this SM, at the same moment
 };
 struct Span {
-  uint32_t start, stop;  // the low words of the SM's clock, with the lowest bit set. Zero where the chunk is unused
-  uint32_t site;
+  uint32_t start, stop;  // the low words of the SM's clock
+  uint32_t site;         // counted from 1, since the unused rest of a chunk is zero
   uint32_t unused;
 };
 

@@ -5,21 +5,32 @@
 
 #include "ir/cfg.h"
 #include "opt/passes.h"
+#include "translate/system/steps.h"
 
 namespace warpsmith::opt::probes {
 namespace {
 
+namespace step = translate::step;
+using ir::Agreement;
 using ptx::SpecialRegister;
 
-constexpr ptx::Spelling kActiveLanes{"activemask", ptx::Opcode::Activemask};
+constexpr ptx::Spelling kElect{"elect", ptx::Opcode::Elect};
+constexpr ptx::Spelling kCountBits{"popc.b32", ptx::Opcode::Popc, {ptx::Type::B32}};
+
+auto only(ptx::Modifier modifier) { return decltype(ptx::Spelling::present)().set(static_cast<size_t>(modifier)); }
+
+const ptx::Spelling& vote_ballot() {
+  static const ptx::Spelling kSpelling{
+      .text = "vote.ballot.b32", .opcode = ptx::Opcode::Vote, .present = only(ptx::Modifier::Ballot)};
+  return kSpelling;
+}
 
 const ptx::Spelling& atomic_add() {
-  static const ptx::Spelling kSpelling{
-      .text = "atom.global.add.u64",
-      .opcode = ptx::Opcode::Atom,
-      .types = {ptx::Type::U64},
-      .spaces = {ptx::Space::Global},
-      .present = decltype(ptx::Spelling::present)().set(static_cast<size_t>(ptx::Modifier::Add))};
+  static const ptx::Spelling kSpelling{.text = "atom.global.add.u64",
+                                       .opcode = ptx::Opcode::Atom,
+                                       .types = {ptx::Type::U64},
+                                       .spaces = {ptx::Space::Global},
+                                       .present = only(ptx::Modifier::Add)};
   return kSpelling;
 }
 
@@ -68,8 +79,9 @@ void Writer::rarely(Value condition, const std::function<void()>& body) {
   block = after;
 }
 
+// Marked as a probe's, so that it is read afresh and the kernel's own reading need not be kept for it.
 Value Writer::special(SpecialRegister which, uint8_t component) {
-  const ir::SpecialId id{static_cast<uint8_t>(which), component, which == SpecialRegister::Ctaid};
+  const ir::SpecialId id{static_cast<uint8_t>(which), component, which == SpecialRegister::Ctaid, true};
   return make(Op::Special, Type::B32, ir::to_attribute(id));
 }
 
@@ -78,14 +90,47 @@ Value Writer::sample(SpecialRegister which, Type type) {
   return append(Op::Sample, ir::to_attribute(id), {}, {&type, 1});
 }
 
-Value Writer::is_first_active_lane() {
-  const ir::Effects effects{0, ir::state::kOrder, ir::Effects::kConvergent, ir::Agreement::Always};
-  const Value lanes = append(Op::Intrinsic, intern({.spelling = &kActiveLanes, .effects = effects, .outputs = {1}}), {},
-                             std::array{Type::B32});
-  return invert(differs(binary(Op::And, lanes, special(SpecialRegister::LanemaskLt)), 0));
+Value Writer::count_bits(Value word) {
+  const uint32_t operation = intern({.spelling = &kCountBits, .inputs = {1}, .outputs = {1}});
+  return append(Op::Intrinsic, operation, {&word, 1}, std::array{Type::B32});
 }
 
-std::array<Value, 4> Writer::who() {
+Value Writer::among_present(ir::Operation operation, Agreement agreement, std::span<const Value> operands,
+                            std::span<const Type> results) {
+  operation.effects = {.flags = ir::Effects::kConvergent, .agreement = agreement};
+  return append(Op::Intrinsic, intern(operation), operands, results);
+}
+
+Value Writer::elect() {
+  const Value lane = among_present({.spelling = &kElect, .inputs = {1}, .outputs = {1, 1}}, Agreement::Never,
+                                   std::array{b32(UINT32_MAX)}, std::array{Type::B32, Type::Pred});
+  return ir::result(lane, 1);
+}
+
+Value Writer::one_of(Value predicate) {
+  return among_present({.spelling = &step::kServeOne, .inputs = {1, 1, 0}, .outputs = {2, 0}}, Agreement::Never,
+                       std::array{predicate, predicate}, std::array{Type::Pred, Type::Pred});
+}
+
+Value Writer::any_thread(Value predicate) {
+  if (f.is_constant(predicate)) return predicate;
+  return among_present({.spelling = &step::kAnyWaiting, .inputs = {1}, .outputs = {1}}, Agreement::Briefly,
+                       {&predicate, 1}, std::array{Type::Pred});
+}
+
+Value Writer::ballot(Value predicate) {
+  return among_present({.spelling = &vote_ballot(), .inputs = {1}, .outputs = {1}}, Agreement::Never, {&predicate, 1},
+                       std::array{Type::B32});
+}
+
+Value Writer::from_thread(Value elected, Value word) {
+  const Value served =
+      among_present({.spelling = &step::kServeOne, .inputs = {1, 1, 1}, .outputs = {2, 1}}, Agreement::Never,
+                    std::array{elected, elected, word}, std::array{Type::Pred, Type::Pred, Type::B32});
+  return ir::result(served, 2);
+}
+
+std::vector<Value> Writer::who() {
   const auto join = [this](Value low, unsigned bits, Value high) {
     return binary(Op::Or, low, binary(Op::Shl, high, bits));
   };
@@ -109,7 +154,8 @@ Value Writer::buffer(uint64_t at) {
 
 uint32_t Writer::intern(const ir::Operation& operation) {
   const auto same = [&](const ir::Operation& each) {
-    return each.spelling == operation.spelling && each.bytes == operation.bytes;
+    return each.spelling == operation.spelling && each.bytes == operation.bytes &&
+           std::ranges::equal(each.inputs, operation.inputs);
   };
   const auto found =
       std::find_if(f.operations.begin() + static_cast<ptrdiff_t>(first_operation_), f.operations.end(), same);
@@ -128,15 +174,20 @@ void Writer::store(Value address, std::span<const Value> words, Value guard) {
   append(Op::Store, intern(access), operands, {}, guard);
 }
 
-Value Writer::count(Value address, uint64_t amount, Value guard) {
+void Writer::store_each(Value address, std::span<const Value> words, Value guard) {
+  for (size_t i = 0; i < words.size(); ++i)
+    store(offset(address, static_cast<int64_t>(4 * i)), words.subspan(i, 1), guard);
+}
+
+Value Writer::count(Value address, Value amount, Value guard) {
   const ir::Operation update{.spelling = &atomic_add(),
-                             .effects = {.writes = ir::state::kOrder, .agreement = ir::Agreement::Never},
+                             .effects = {.writes = ir::state::kOrder, .agreement = Agreement::Never},
                              .space = ir::Space::Global,
                              .bytes = 8,
                              .inputs = {1, 0, 2, 0},
                              .outputs = {2},
                              .addresses = 1};
-  const Value old = append(Op::Intrinsic, intern(update), std::array{address, b32(amount), b32(0)},
+  const Value old = append(Op::Intrinsic, intern(update), std::array{address, amount, b32(0)},
                            std::array{Type::B32, Type::B32}, guard);
   return pack(old, ir::result(old, 1));
 }
@@ -165,8 +216,10 @@ bool expand(ir::Function& f, const Plan& plan, std::string_view kernel) {
   drop_probes(
       f, [&](uint32_t watch) { return kernel.find(plan.requests[plan.points[watch].request].kernel) == kernel.npos; });
   Writer w(f, plan, std::ranges::find(plan.table.kernels, kernel) - plan.table.kernels.begin());
-  expand_culprits(w);
-  expand_events(w);
+  const auto asks_for = [&plan](Kind kind) { return std::ranges::count(plan.requests, kind, &Request::kind) != 0; };
+  if (asks_for(Kind::Nan)) expand_culprits(w);
+  if (asks_for(Kind::Log)) expand_logs(w);
+  if (asks_for(Kind::Trace)) expand_traces(w);
   remove_dead_code(f);
   return true;
 }

@@ -17,6 +17,11 @@ class Writer : public ir::Builder {
  public:
   Writer(ir::Function& function, const Plan& of, uint32_t kernel) : Builder(function), plan(of), kernel_(kernel) {}
 
+  const Point& point_of(Value probe) const { return plan.points[f[probe].attribute]; }
+  bool is_probe(Value value, Kind kind) const {
+    return f[value].op == Op::Probe && plan.table.sites[point_of(value).site].kind == kind;
+  }
+
   // Empties each block in turn, and gives `visit` its instructions to keep() or replace.
   void rewrite(const std::function<void()>& begin, const std::function<void(Value)>& visit,
                const std::function<void()>& finish);
@@ -33,27 +38,40 @@ class Writer : public ir::Builder {
 
   Value special(ptx::SpecialRegister which, uint8_t component = 0);
   Value sample(ptx::SpecialRegister which, Type type);
-  Value is_first_active_lane();
-  std::array<Value, 4> who();
+  Value count_bits(Value word);
+
+  // These look at the threads that are here, and wait for no others.
+  Value elect();
+  Value one_of(Value predicate);
+  Value any_thread(Value predicate);
+  Value ballot(Value predicate);
+  Value from_thread(Value elected, Value word);
+
+  std::vector<Value> who();
   void append_words(Value value, std::vector<Value>& words);
 
   Value buffer(uint64_t at = 0);
   // One, two or four words.
   void store(Value address, std::span<const Value> words, Value guard);
+  // A word at a time, which needs no run of registers.
+  void store_each(Value address, std::span<const Value> words, Value guard);
   // Adds to a 64-bit counter, and gives what it held.
-  Value count(Value address, uint64_t amount, Value guard);
+  Value count(Value address, Value amount, Value guard);
 
   const Plan& plan;
   BlockId original = 0;  // the block being rewritten, of which `block` is the latest piece
 
  private:
   uint32_t intern(const ir::Operation& operation);
+  Value among_present(ir::Operation operation, ir::Agreement agreement, std::span<const Value> operands,
+                      std::span<const Type> results);
 
   uint32_t kernel_;
   size_t first_operation_ = f.operations.size();
 };
 
 void expand_culprits(Writer& w);
-void expand_events(Writer& w);
+void expand_logs(Writer& w);
+void expand_traces(Writer& w);
 
 }  // namespace warpsmith::opt::probes

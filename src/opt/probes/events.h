@@ -1,0 +1,32 @@
+// Code that puts events in the buffer, for logs and traces. Private to this folder.
+#pragma once
+
+#include "opt/probes/writer.h"
+
+namespace warpsmith::opt::probes {
+
+// Whether the request chose this thread; None if it chose all.
+Value is_chosen(Writer& w, const Point& point);
+// Of the byte at a 32-bit offset among the events.
+Value event_address(Writer& w, Value offset);
+void count_dropped(Writer& w, Value events, Value guard);
+
+// Room for one event. Nothing is written unless it fits.
+class Room {
+ public:
+  // Takes it with an atomic, and writes the Event that `bytes` begin with.
+  Room(Writer& w, uint32_t site, uint32_t bytes, Value guard);
+
+  // Writes what follows the Event.
+  void fill(const std::vector<Value>& words) { put(sizeof(Event), words); }
+
+  Value at;  // among the events
+  Value fits;
+
+ private:
+  void put(size_t offset, const std::vector<Value>& words);
+
+  Writer& w_;
+};
+
+}  // namespace warpsmith::opt::probes
