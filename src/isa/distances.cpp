@@ -51,7 +51,7 @@ constexpr Set kMma = MmaSmall | kMedium | kLarge;
 constexpr Set kDmma = DmmaSmall | DmmaMedium | DmmaLarge;
 constexpr Set kVector = kShort | Cs2r | kLong;
 constexpr Set kEarlyUniform = Umov | Uldc | Voteu;  // done before the uniform ALU has read its sources
-constexpr Set kMemory = Shared | Shuffle | SharedAtomic | Global;
+constexpr Set kMemory = Shared | Shuffle | SharedAtomic | Global | Posted;
 constexpr Set kBranch = Branch | WarpSync;
 constexpr Set kQueued = Texture | Xu | Fchk | Constant | Redux | Match | Syncs | Barrier | Bmov | kBranch;
 
@@ -97,6 +97,7 @@ constexpr void register_reads(Tables& t) {
   t.raw(kR, kShort | Cs2r, kAny, 7);
   t.raw(kR, kShort, kShort | kMemory, 5);
   t.raw(kR, kShort, kQueued, 4);
+  t.raw(kR, kShort, Barrier, 5);
   t.raw(kR, kShort | Cs2r, kLong, 6);
   t.raw(kR, kShort | Cs2r, Gmma, 10);
   t.raw(kR, Cs2r, kShort | kQueued, 6);
@@ -119,6 +120,7 @@ constexpr void register_reads(Tables& t) {
   t.raw(kR, kLong, AddendHigh, 8);
   t.raw(kR, kLong, kMemory, 7);
   t.raw(kR, kLong, kQueued, 6);
+  t.raw(kR, kLong, Barrier, 7);
   t.raw(kR, kLong, Gmma, 14);
   t.raw(kR, kLong, kLong, 8);
 

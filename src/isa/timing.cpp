@@ -62,7 +62,8 @@ constexpr auto kClassOfOp = [] {
   set(SharedAtomic, {ATOMS});
   set(Global, {ATOM, ATOMG, LD, LDG, LDGMC, LDGSTS, LDL, REDG, ST, STG, STL});
   set(Texture, {SUATOM, SULD, SURED, SUST, TEX, TLD, TLD4, TXD, TXQ});
-  set(Syncs, {ARRIVES, CCTL, CCTLL, REDAS, STAS, SYNCS});
+  set(Syncs, {SYNCS});
+  set(Posted, {ARRIVES, CCTL, CCTLL, REDAS, STAS});
   set(UniformMemory, {UBLKCP, UBLKPF, UBLKRED, UTMACCTL, UTMACMDFLUSH, UTMALDG, UTMAPF, UTMAREDG, UTMASTG});
   set(Fence, {FENCE});
   set(Membar, {MEMBAR});

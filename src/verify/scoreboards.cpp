@@ -85,6 +85,7 @@ struct OpenFence {
   bool orders(const Node& node) const {
     switch (node.timing_class) {
       case TimingClass::UniformMemory:
+      case TimingClass::Posted:
       case TimingClass::Syncs: return node.op() != Op::CCTL && (is_set_up == 0 || !sets_up_mbarrier(node));
       case TimingClass::Fence: return is_set_up == 0;
       case TimingClass::Barrier:

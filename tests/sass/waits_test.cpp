@@ -41,6 +41,12 @@ TEST(Stalls, TellTheHalvesOfAWideProductApart) {
   EXPECT_EQ(placed({"IMAD.WIDE R4, R0, R1, R2", "IADD3 R6, R5, 0x1, RZ"})[0].control.stall, 5);
 }
 
+TEST(Stalls, GiveTheseAsLongAsAStore) {
+  for (const char* reader :
+       {"CCTL.E.RML2 [R2]", "STAS [R2.64], R0", "REDAS.ADD [R2.64], R0", "BAR.SYNC.DEFER_BLOCKING R3"})
+    EXPECT_EQ(placed({"IMAD R3, R0, R0, RZ", reader})[0].control.stall, 5) << reader;
+}
+
 TEST(Stalls, IgnoreTheOtherLanes) {
   EXPECT_EQ(placed({"@P0 FADD R0, R0, R1", "@!P0 FMUL R0, R0, R1"})[0].control.stall, 1);
   EXPECT_EQ(placed({"@P0 FADD R0, R0, R1", "@P0 FMUL R0, R0, R1"})[0].control.stall, 4);
