@@ -1,8 +1,6 @@
-"""How compile time and peak memory grow with the size of a module, for four shapes of program.
+"""How compile time and peak memory grow with the size of a module, for four shapes of program. Needs GNU time."""
 
-python3 bench/growth.py build/bin/warpsmith-ptxas [SIZE...]
-"""
-
+import argparse
 import os
 import random
 import subprocess
@@ -86,13 +84,16 @@ def measure(compiler: str, source: Path) -> list[float]:
 
 
 def main() -> None:
-    sizes = [int(word) for word in sys.argv[2:]] or [10_000, 100_000, 1_000_000]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("compiler", help="a program that takes ptxas's flags")
+    parser.add_argument("sizes", type=int, nargs="*", default=[10_000, 100_000, 1_000_000], help="in instructions")
+    options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         for shape in SHAPES:
             source = Path(folder) / f"{shape.__name__}.ptx"
-            for size in sizes:
+            for size in options.sizes:
                 source.write_text(HEADER + shape(random.Random(1), size))
-                seconds, user, megabytes = measure(sys.argv[1], source)
+                seconds, user, megabytes = measure(options.compiler, source)
                 print(
                     f"{shape.__name__:13}{size:>9} {seconds:8.3f} s {user:8.3f} s user {megabytes:7.1f} MB", flush=True
                 )

@@ -15,7 +15,7 @@ target_link_libraries(ptx-fuzz PRIVATE ws_ptx)
 file(GLOB stress_sources CONFIGURE_DEPENDS stress/*.cpp)
 add_executable(ptx-stress ${stress_sources})
 target_include_directories(ptx-stress PRIVATE .)
-target_link_libraries(ptx-stress PRIVATE ws_ptx)
+target_link_libraries(ptx-stress PRIVATE ws_launch ws_ptx)
 set_source_files_properties(stress/arithmetic.cpp PROPERTIES COMPILE_OPTIONS "-frounding-math;-ffp-contract=off")
 set_source_files_properties(stress/any_arithmetic.cpp stress/main.cpp stress/reduce.cpp PROPERTIES COMPILE_OPTIONS -O0) # slow to optimise
 

@@ -3,6 +3,7 @@
 #include <unordered_set>
 
 #include "assembly/body.h"
+#include "support/text.h"
 
 namespace warpsmith::assembly {
 namespace {
@@ -38,12 +39,9 @@ class Assembler {
   explicit Assembler(const Options& options) : options_(options) {}
 
   cubin::Module read(std::string_view text) && {
-    uint32_t number = 0;
-    for (size_t start = 0; start < text.size();) {
-      const size_t end = std::min(text.find('\n', start), text.size());
-      Statement line(text.substr(start, end - start), ++number);
+    for (uint32_t number = 1; !text.empty(); ++number) {
+      Statement line(take_line(text), number);
       statement(line);
-      start = end + 1;
     }
     if (!versioned_) fail({1, 1}, "SASS text starts with `.sass {}`", kFormatVersion);
     close_function();

@@ -4,6 +4,7 @@
 
 #include "isa/control.h"
 #include "isa/text.h"
+#include "isa/timing.h"
 #include "sass/waits.h"
 #include "verify/verify.h"
 
@@ -14,8 +15,7 @@ using isa::Instruction;
 using isa::kInstructionBytes;
 
 constexpr size_t kMaxInstructions = size_t{1} << 24;
-constexpr uint32_t kReservedRegisters = 2;
-constexpr uint32_t kLastScoreboard = 5;
+constexpr uint32_t kLastScoreboard = isa::kScoreboards - 1;
 constexpr uint32_t kBarriers = 16;
 
 isa::Control read_control(Statement& statement) {
@@ -133,7 +133,7 @@ void Body::count_resources(const std::vector<Instruction>& code) {
   }
   function_.barriers = std::max(function_.barriers, barriers);
   if (function_.registers != 0) return;
-  function_.registers = registers + kReservedRegisters;
+  function_.registers = registers + isa::kReservedRegisters;
   if (function_.registers > isa::kRZ)
     fail(start_, "`{}` uses R{}, but the last usable register is R252", function_.name, registers - 1);
 }

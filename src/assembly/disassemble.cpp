@@ -6,6 +6,7 @@
 #include "assembly/listing.h"
 #include "assembly/vocabulary.h"
 #include "isa/text.h"
+#include "isa/timing.h"
 
 namespace warpsmith::assembly {
 namespace {
@@ -164,7 +165,7 @@ class Writer {
     put("{{stall={}", code.stall);
     if (code.yield) out_ += " yield";
     const char* before = " wait=";
-    for (int scoreboard = 0; scoreboard < 6; ++scoreboard) {
+    for (unsigned scoreboard = 0; scoreboard < isa::kScoreboards; ++scoreboard) {
       if ((code.wait_mask >> scoreboard & 1) != 0) put("{}{}", std::exchange(before, ","), scoreboard);
     }
     if (code.read_scoreboard != isa::kNoScoreboard) put(" read={}", code.read_scoreboard);

@@ -1,18 +1,8 @@
 #include "assembly/statement.h"
 
-#include <charconv>
+#include "support/text.h"
 
 namespace warpsmith::assembly {
-namespace {
-
-constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-
-bool read_whole(std::string_view digits, int base, uint64_t& value) {
-  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value, base);
-  return error == std::errc() && end == digits.data() + digits.size();
-}
-
-}  // namespace
 
 std::string without_comments(std::string_view text) {
   std::string out(text);
@@ -23,7 +13,7 @@ std::string without_comments(std::string_view text) {
     std::replace_if(
         out.data() + from, out.data() + to, [](char c) { return c != '\n'; }, ' ');
   };
-  if (text.starts_with(kByteOrderMark)) blank(0, kByteOrderMark.size());
+  blank(0, text.size() - without_byte_order_mark(text).size());
   for (size_t i = 0; i < out.size(); ++i) {
     if (out[i] == '"') {
       i = std::min(out.find_first_of("\"\n", i + 1), out.size());
@@ -119,12 +109,13 @@ std::string Statement::name() {
   if (!eat('"')) return std::string(word().text);
   std::string text;
   for (; next_ < text_.size() && text_[next_] != '"'; ++next_) {
-    uint64_t byte = static_cast<unsigned char>(text_[next_]);
+    auto byte = static_cast<uint8_t>(text_[next_]);
     if (byte == '\\') {
       const std::string_view escape = text_.substr(next_, 4);
-      if (escape.size() != 4 || escape[1] != 'x' || !read_whole(escape.substr(2), 16, byte)) {
-        fail(here(), "the only escape is \\xNN; a backslash is \\x5c");
-      }
+      const auto code =
+          escape.size() == 4 && escape[1] == 'x' ? parse_number<uint8_t>(escape.substr(2), 16) : std::nullopt;
+      if (!code) fail(here(), "the only escape is \\xNN; a backslash is \\x5c");
+      byte = *code;
       next_ += 3;
     }
     if (byte == 0) fail(here(), "a name cannot hold a zero byte");
@@ -136,13 +127,10 @@ std::string Statement::name() {
 
 uint64_t Statement::number(uint64_t limit) {
   const std::string_view digits = peek_word();
-  const bool hex = digits.starts_with("0x") || digits.starts_with("0X");
-  uint64_t value = 0;
-  if (!read_whole(digits.substr(hex ? 2 : 0), hex ? 16 : 10, value) || value > limit) {
-    fail(here(), "expected a number from 0 to {}", limit);
-  }
+  const std::optional<uint64_t> value = parse_integer(digits);
+  if (!value || *value > limit) fail(here(), "expected a number from 0 to {}", limit);
   next_ += digits.size();
-  return value;
+  return *value;
 }
 
 int64_t Statement::signed_number() {
@@ -155,7 +143,7 @@ uint32_t Statement::choice(std::span<const Name> names, uint32_t limit) {
   std::string list;
   for (const Name& name : names) {
     if (flag(name.text)) return name.value;
-    list.append(list.empty() ? "" : ", ").append(name.text);
+    add_to_list(list, name.text);
   }
   if (!rest().starts_with('0')) fail(here(), "expected one of {}", list);
   return number32(limit);

@@ -59,8 +59,9 @@ Source Compilation::ptx_from(const std::string& path) const {
 
 compiler::Options Compilation::chosen() const {
   if (options.opt_level < 0 || options.opt_level > 3) fail("--opt-level takes 0 to 3, not {}", options.opt_level);
-  if (options.max_registers != 0 && (options.max_registers < 24 || options.max_registers > 255)) {
-    fail("--max-registers takes 24 to 255, not {}", options.max_registers);
+  constexpr uint32_t kLeast = machine::kLeastRegisters, kMost = machine::kHopper.max_thread_registers;
+  if (options.max_registers != 0 && (options.max_registers < kLeast || options.max_registers > kMost)) {
+    fail("--max-registers takes {} to {}, not {}", kLeast, kMost, options.max_registers);
   }
   for (const std::string& probe : options.probes) opt::probes::Request::parse(probe);  // its faults are not the file's
   compiler::Options chosen = options;

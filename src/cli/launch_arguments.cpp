@@ -3,11 +3,10 @@
 #include <optional>
 
 #include "cli/source.h"
+#include "support/text.h"
 
 namespace warpsmith::cli {
 namespace {
-
-using launch::take_until;
 
 constexpr uint64_t kMaxArrayBytes = uint64_t{1} << 32;
 

@@ -9,6 +9,7 @@
 #include <filesystem>
 
 #include "compiler/store.h"
+#include "gpu/driver.h"
 #include "jit/cache.h"
 #include "jit/choice.h"
 #include "jit/digest.h"
@@ -61,10 +62,8 @@ void check_driver() {
   void* driver = dlopen("libcuda.so.1", RTLD_LAZY);
   void* function = driver != nullptr ? dlsym(driver, "cuDriverGetVersion") : nullptr;
   int version = 0;
-  if (function != nullptr && reinterpret_cast<int (*)(int*)>(function)(&version) == 0 && version < 13000) {
-    warn(fmt::format("the NVIDIA driver is for CUDA {}.{}, and Warpsmith's cubins need CUDA 13 (driver 580 or later)",
-                     version / 1000, version % 1000 / 10));
-  }
+  if (function == nullptr || reinterpret_cast<int (*)(int*)>(function)(&version) != 0) return;
+  if (const std::string complaint = gpu::complaint_about(version); !complaint.empty()) warn(complaint);
 }
 
 fs::path cache_root() {

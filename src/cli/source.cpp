@@ -4,6 +4,7 @@
 #include <cstdio>
 
 #include "support/file.h"
+#include "support/text.h"
 
 namespace warpsmith::cli {
 namespace {
@@ -11,15 +12,8 @@ namespace {
 constexpr size_t kExcerptWidth = 120;
 
 std::string_view line_of(std::string_view text, uint32_t number) {
-  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
-  for (; number > 1; --number) {
-    const size_t end = text.find('\n');
-    if (end == std::string_view::npos) return {};
-    text.remove_prefix(end + 1);
-  }
-  text = text.substr(0, text.find('\n'));
-  if (text.ends_with('\r')) text.remove_suffix(1);
-  return text;
+  for (text = without_byte_order_mark(text); number > 1 && !text.empty(); --number) take_line(text);
+  return take_line(text);
 }
 
 // The part of a line around a column, with one plain character for each byte so that the caret lines up.
@@ -36,6 +30,10 @@ std::string excerpt(std::string_view line, Location at) {
 }
 
 }  // namespace
+
+void refuse_to_replace(const std::string& input, const std::string& output) {
+  if (same_file(output, input)) fail("the output '{}' would replace the input", output);
+}
 
 Source Source::read(const std::string& path) { return {path, read_file(path)}; }
 

@@ -15,6 +15,9 @@ class Diagnostic : public std::runtime_error {
   using runtime_error::runtime_error;
 };
 
+// Throws an Error if the two are one file.
+void refuse_to_replace(const std::string& input, const std::string& output);
+
 struct Source {
   std::string path;
   std::string contents;

@@ -44,7 +44,7 @@ constexpr uint8_t kGatherScratch = 62;  // the uniform register that codegen/col
 
 constexpr size_t kFiles = 4;  // that are allocated: R, UR, P and UP
 constexpr std::array<uint32_t, kFiles> kFileSizes{253, kGatherScratch, isa::kPT, isa::kPT};
-constexpr uint32_t kReservedRegisters = 2;  // a kernel declares this many more than it uses
+using isa::kReservedRegisters;
 
 // Uniform registers belong to the warp. Threads that have parted from the others may only use those from here up, and
 // only from one instruction to the next few, so that they overwrite nothing that the others still need.

@@ -1,32 +1,27 @@
 #include "compiler/assumptions.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cstring>
 
 #include "launch/values.h"
 #include "support/error.h"
+#include "support/text.h"
 
 namespace warpsmith::compiler {
 namespace {
 
-constexpr uint32_t kBlockOffset = 0x0, kGridOffset = 0xc;  // in bank 0
-
 std::pair<uint32_t, Bytes> parse_assumption(std::string_view text, const cubin::Function& kernel) {
-  const std::string_view name = launch::take_until(text, '=');
+  const std::string_view name = take_until(text, '=');
   if (name == "block" || name == "grid") {
     const cubin::Dim3 size = launch::parse_dimensions(text);
     if (launch::volume(size) == 0) fail("a size cannot be 0");
     if (name == "block" && size != kernel.required_threads.value_or(size)) fail("the kernel's .reqntid is another");
     Bytes bytes(sizeof size);
     std::memcpy(bytes.data(), size.data(), sizeof size);
-    return {name == "block" ? kBlockOffset : kGridOffset, bytes};
+    return {name == "block" ? cubin::kBlockShape : cubin::kGridShape, bytes};
   }
-  size_t number = 0;
-  const char* end = name.data() + name.size();
-  if (!name.starts_with("arg") || std::from_chars(name.data() + 3, end, number).ptr != end || number == 0) {
-    fail("give arg1=VALUE, arg2=VALUE and so on, block=X,Y,Z or grid=X,Y,Z");
-  }
+  const size_t number = name.starts_with("arg") ? parse_number<size_t>(name.substr(3)).value_or(0) : 0;
+  if (number == 0) fail("give arg1=VALUE, arg2=VALUE and so on, block=X,Y,Z or grid=X,Y,Z");
   if (number > kernel.parameters.size()) fail("'{}' takes {} arguments", kernel.name, kernel.parameters.size());
   const cubin::Parameter& parameter = kernel.parameters[number - 1];
   Bytes bytes = launch::parse_scalar(text, parameter.size);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "support/error.h"
+#include "support/text.h"
 
 namespace warpsmith::cubin {
 
@@ -18,7 +19,7 @@ const Function& Module::kernel(std::string_view name) const {
   }
   std::string names;
   for (const Function& function : functions) {
-    if (function.is_kernel) names += (names.empty() ? "" : ", ") + function.name;
+    if (function.is_kernel) add_to_list(names, function.name);
   }
   fail("no kernel is called '{}'; the module has {}", name, names.empty() ? "none" : names);
 }

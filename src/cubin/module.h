@@ -16,7 +16,10 @@
 
 namespace warpsmith::cubin {
 
-constexpr uint32_t kParameterBase = 0x210;        // where parameters start in bank 0
+// Where the driver leaves these in bank 0.
+constexpr uint16_t kBlockShape = 0x0, kGridShape = 0xc, kLaunchNumber = 0x30;
+constexpr uint32_t kParameterBase = 0x210;
+
 constexpr uint32_t kReservedSharedBytes = 0x400;  // a kernel's own shared memory starts here
 constexpr uint32_t kMaxParameterBytes = 32764;
 constexpr uint32_t kBankBytes = 0x10000;

@@ -6,14 +6,17 @@
 
 namespace warpsmith::gpu {
 
+std::string complaint_about(int version) {
+  if (version >= 13000) return {};
+  return fmt::format("the NVIDIA driver is for CUDA {}.{}, and Warpsmith's cubins need CUDA 13 (driver 580 or later)",
+                     version / 1000, version % 1000 / 10);
+}
+
 Driver::Driver() : library_(dlopen("libcuda.so.1", RTLD_NOW)) {
   if (library_ == nullptr) fail("no NVIDIA driver is installed");
   int version = 0;
   call("cuDriverGetVersion", &version);
-  if (version < 13000) {
-    fail("the NVIDIA driver is for CUDA {}.{}, and these cubins need CUDA 13 (driver 580 or later)", version / 1000,
-         version % 1000 / 10);
-  }
+  if (const std::string complaint = complaint_about(version); !complaint.empty()) fail("{}", complaint);
   call("cuInit", 0U);
 }
 

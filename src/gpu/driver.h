@@ -2,10 +2,14 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 
 namespace warpsmith::gpu {
 
 using Handle = void*;  // a context, module, function, stream or event
+
+// Empty unless a driver whose cuDriverGetVersion gives this is too old for our cubins.
+std::string complaint_about(int version);
 
 class Driver {
  public:

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "support/file.h"
+#include "support/text.h"
 
 namespace warpsmith::inspect {
 namespace {
@@ -19,17 +20,6 @@ bool is_readable_source(const std::string& path) {
 }
 
 }  // namespace
-
-std::vector<std::string_view> lines_of(std::string_view text) {
-  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
-  std::vector<std::string_view> lines;
-  while (!text.empty()) {
-    const size_t end = std::min(text.find('\n'), text.size());
-    lines.push_back(text.substr(0, end > 0 && text[end - 1] == '\r' ? end - 1 : end));
-    text.remove_prefix(std::min(end + 1, text.size()));
-  }
-  return lines;
-}
 
 std::span<const std::string_view> Sources::lines(std::string_view path) {
   if (const auto known = files_.find(path); known != files_.end()) return known->second.lines;
@@ -46,8 +36,7 @@ std::span<const std::string_view> Sources::lines(std::string_view path) {
 
 std::string_view Sources::line(std::string_view path, uint32_t number) {
   const auto all = lines(path);
-  const std::string_view text = number - 1 < all.size() ? all[number - 1] : "";
-  return text.substr(std::min(text.find_first_not_of(" \t"), text.size()));
+  return number - 1 < all.size() ? trimmed(all[number - 1]) : "";
 }
 
 }  // namespace warpsmith::inspect

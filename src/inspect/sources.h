@@ -8,9 +8,6 @@
 
 namespace warpsmith::inspect {
 
-// Without their ends, or a byte-order mark.
-std::vector<std::string_view> lines_of(std::string_view text);
-
 class Sources {
  public:
   explicit Sources(std::span<const std::string> folders = {}) : folders_(folders) {}

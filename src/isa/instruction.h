@@ -8,6 +8,8 @@
 
 namespace warpsmith::isa {
 
+constexpr uint32_t kReservedRegisters = 2;  // a kernel declares this many more than it uses
+
 constexpr uint8_t kRZ = 255;
 constexpr uint8_t kURZ = 63;
 constexpr uint8_t kPT = 7;        // UPT too

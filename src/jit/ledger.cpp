@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <charconv>
 #include <map>
 #include <set>
 
@@ -27,14 +26,6 @@ std::string field(std::string_view text) {
   return plain.empty() ? "-" : plain;
 }
 
-bool parse_number(std::string_view text, uint64_t& number) {
-  return std::from_chars(text.data(), text.data() + text.size(), number).ptr == text.data() + text.size();
-}
-
-std::string counted(uint64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 struct Tally {
   uint64_t modules = 0;
   uint64_t kernels = 0;
@@ -43,7 +34,7 @@ struct Tally {
     ++modules;
     kernels += entry.kernels;
   }
-  std::string text() const { return fmt::format("{} ({})", counted(modules, "module"), counted(kernels, "kernel")); }
+  std::string text() const { return fmt::format("{} ({})", count_of(modules, "module"), count_of(kernels, "kernel")); }
 };
 
 // Autotuners retry a module, so the same line can come many times.
@@ -92,10 +83,10 @@ std::vector<Entry> parse_ledger(std::string_view text) {
   for (const std::string_view line : split(text, "\n")) {
     const std::vector<std::string_view> fields = split(line, "\t");
     if (fields.size() != 5 || fields[0].size() != 1) continue;
-    Entry entry{static_cast<Kind>(fields[0][0]), std::string(fields[1]), 0, 0, std::string(fields[4])};
-    if (parse_number(fields[2], entry.kernels) && parse_number(fields[3], entry.microseconds)) {
-      entries.push_back(std::move(entry));
-    }
+    const auto kernels = parse_number<uint64_t>(fields[2]), microseconds = parse_number<uint64_t>(fields[3]);
+    if (!kernels || !microseconds) continue;
+    entries.push_back(
+        {static_cast<Kind>(fields[0][0]), std::string(fields[1]), *kernels, *microseconds, std::string(fields[4])});
   }
   return entries;
 }
@@ -122,7 +113,7 @@ std::vector<std::string> summarise(const std::vector<Entry>& entries, bool brief
     lines.push_back(fmt::format("left {} to NVIDIA's compiler: {}", tally.text(), reason));
   }
   if (const uint64_t loaded = count[Kind::LoadedOurs] + count[Kind::LoadedOther]) {
-    lines.push_back(fmt::format("the program loaded {}: {} ours, {} not", counted(loaded, "kernel"),
+    lines.push_back(fmt::format("the program loaded {}: {} ours, {} not", count_of(loaded, "kernel"),
                                 count[Kind::LoadedOurs], count[Kind::LoadedOther]));
   }
   return lines;

@@ -32,7 +32,7 @@ constexpr std::string_view kNotChosen = "not chosen by --only or --skip";
 
 bool exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
 
-std::string lines_of(const std::vector<std::string>& words) {
+std::string one_a_line(const std::vector<std::string>& words) {
   std::string text;
   for (const std::string& word : words) text += word + "\n";
   return text;
@@ -71,7 +71,7 @@ class Job {
     }
     note(Kind::Started);
     dump(".ptx", [this] { return std::string(request_.ptx); });
-    dump(".flags", [this] { return lines_of(flags_.words); });
+    dump(".flags", [this] { return one_a_line(flags_.words); });
     if (flags_.fault) return refuse(failure(*flags_.fault));
     const std::string edited = fmt::format("{}/{}.sass", settings_.overrides, name_);
     return !settings_.overrides.empty() && exists(edited) ? assemble(edited) : compile();
@@ -121,7 +121,7 @@ class Job {
     const bool cached = flags_.options.tuning_store.empty() && request_.may_cache && !settings_.cache.empty() &&
                         request_.ptx.size() >= kLeastCachedBytes;
     const Cache cache(settings_.cache);
-    const std::string key = cached ? digest({build_id(), lines_of(flags_.words), request_.file, request_.ptx}) : "";
+    const std::string key = cached ? digest({build_id(), one_a_line(flags_.words), request_.file, request_.ptx}) : "";
     std::optional<Response> response = cached ? cache.find(key) : std::nullopt;
     const Kind kind = response ? Kind::Cached : Kind::Compiled;
     if (!response) {
@@ -152,7 +152,7 @@ class Job {
   Response finish(Kind kind, Response response) const {
     if (!settings_.sources.empty()) {
       const std::string stem = settings_.sources + "/" + digest({text_of(response.cubin)});
-      write_file(stem + ".flags", lines_of(flags_.words));
+      write_file(stem + ".flags", one_a_line(flags_.words));
       write_file(stem + ".ptx", request_.ptx);
     }
     note(kind);

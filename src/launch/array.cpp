@@ -1,10 +1,10 @@
 #include "launch/array.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cstring>
 
 #include "support/error.h"
+#include "support/text.h"
 
 namespace warpsmith::launch {
 namespace {
@@ -28,11 +28,10 @@ const Element* read_element(std::string_view text) {
 
 std::vector<uint64_t> read_shape(std::string_view text) {
   std::vector<uint64_t> shape;
-  text = text.substr(0, text.find(')'));
-  for (size_t start; (start = text.find_first_not_of("(, ")) != std::string_view::npos;) {
-    const auto [end, error] = std::from_chars(&text[start], text.data() + text.size(), shape.emplace_back());
-    if (error != std::errc()) fail("the .npy header's shape is not a list of sizes");
-    text.remove_prefix(end - text.data());
+  for (const std::string_view word : split(take_until(text, ')'), "(, ")) {
+    const auto size = parse_number<uint64_t>(word);
+    if (!size) fail("the .npy header's shape is not a list of sizes");
+    shape.push_back(*size);
   }
   return shape;
 }
@@ -43,7 +42,7 @@ std::string Array::describe() const {
   constexpr size_t kHead = 8;
   constexpr size_t kTail = 4;
   std::string sizes;
-  for (const uint64_t size : shape) sizes += fmt::format("{}{}", sizes.empty() ? "" : ",", size);
+  for (const uint64_t size : shape) add_to_list(sizes, std::to_string(size), ",");
   std::string values;
   const size_t count = bytes.size() / element->bytes;
   for (size_t i = 0; i < count; ++i) {
@@ -51,7 +50,7 @@ std::string Array::describe() const {
       values += ", ...";
       i = count - kTail;
     }
-    values += (i == 0 ? "" : ", ") + element->format(&bytes[i * element->bytes]);
+    add_to_list(values, element->format(&bytes[i * element->bytes]));
   }
   return fmt::format("{}[{}] = [{}]", element->name, sizes, values);
 }

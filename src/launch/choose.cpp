@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "support/error.h"
+#include "support/text.h"
 
 namespace warpsmith::launch {
 
@@ -15,7 +16,7 @@ const cubin::Function& choose_kernel(const cubin::Module& module, const std::str
     if (function.name == name) return function;
     if (name.empty() || (function.name.starts_with("_Z") && function.name.find(mangled) != std::string::npos)) {
       matches.push_back(&function);
-      names += (names.empty() ? "" : ", ") + function.name;
+      add_to_list(names, function.name);
     }
   }
   if (matches.size() > 1) fail("choose one of these {}: {}", how, names);

@@ -1,11 +1,11 @@
 #include "launch/element.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <cstring>
 
 #include "support/error.h"
+#include "support/text.h"
 
 namespace warpsmith::launch {
 namespace {
@@ -60,33 +60,25 @@ struct FloatFormat {
   int bias;
 };
 
-template <typename T, typename... Base>
-bool parse_all(std::string_view text, T& value, Base... base) {
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value, base...);
-  return error == std::errc() && end == text.data() + text.size();
-}
-
-uint64_t parse_integer(const Element& element, std::string_view text) {
+uint64_t integer_bits(const Element& element, std::string_view text) {
   const bool negative = text.starts_with('-');
   const std::string_view digits = text.substr(negative ? 1 : 0);
-  const bool hex = digits.starts_with("0x");
-  uint64_t magnitude = 0;
+  const bool is_pattern = !negative && digits.starts_with("0x");
   const uint64_t all_ones = ~uint64_t{0} >> (64 - 8 * element.bytes);
   const uint64_t signed_limit = all_ones / 2 + (negative ? 1 : 0);
-  const uint64_t limit = element.is_signed && (negative || !hex) ? signed_limit : negative ? 0 : all_ones;
-  if (!parse_all(digits.substr(hex ? 2 : 0), magnitude, hex ? 16 : 10) || magnitude > limit) {
-    fail("'{}' is not a number that fits {}", text, element.name);
-  }
-  return negative ? -magnitude : magnitude;
+  const uint64_t limit = element.is_signed && !is_pattern ? signed_limit : negative ? 0 : all_ones;
+  const std::optional<uint64_t> magnitude = parse_integer(digits);
+  if (!magnitude || *magnitude > limit) fail("'{}' is not a number that fits {}", text, element.name);
+  return negative ? -*magnitude : *magnitude;
 }
 
-uint64_t parse_float(const Element& element, std::string_view text) {
-  double value = 0;
+uint64_t float_bits(const Element& element, std::string_view text) {
+  const std::optional<double> value = parse_number<double>(text);
   const FloatFormat format(element);
-  if (!parse_all(text, value) || (std::isfinite(value) && std::isinf(format.decode(format.encode(value))))) {
+  if (!value || (std::isfinite(*value) && std::isinf(format.decode(format.encode(*value))))) {
     fail("'{}' is not a number that fits {}", text, element.name);
   }
-  return format.encode(value);
+  return format.encode(*value);
 }
 
 const Element* find(std::string_view Element::*field, std::string_view text) {
@@ -104,7 +96,7 @@ const Element* Element::from_numpy(std::string_view code) { return find(&Element
 
 Bytes Element::parse(std::string_view text) const {
   Bytes out;
-  store(out, fraction_bits != 0 ? parse_float(*this, text) : parse_integer(*this, text), bytes);
+  store(out, fraction_bits != 0 ? float_bits(*this, text) : integer_bits(*this, text), bytes);
   return out;
 }
 
@@ -124,10 +116,12 @@ std::string Element::format(const uint8_t* bits) const {
 }
 
 Bytes parse_hex(std::string_view digits) {
-  Bytes out(digits.size() / 2);
-  bool good = digits.size() % 2 == 0;
-  for (size_t i = 0; i < out.size(); ++i) good &= parse_all(digits.substr(2 * i, 2), out[i], 16);
-  if (!good) fail("'{:.40}' is not pairs of hexadecimal digits", digits);
+  Bytes out;
+  for (size_t at = 0; at < digits.size(); at += 2) {
+    const auto byte = parse_number<uint8_t>(digits.substr(at, 2), 16);
+    if (!byte || at + 1 == digits.size()) fail("'{:.40}' is not pairs of hexadecimal digits", digits);
+    out.push_back(*byte);
+  }
   return out;
 }
 

@@ -3,19 +3,16 @@
 #include <algorithm>
 #include <cstring>
 
+#include "machine/machine.h"
 #include "support/error.h"
 
 namespace warpsmith::launch {
 namespace {
 
-// Compute capability 9.0, from the CUDA programming guide.
+using machine::kHopper;
+
 constexpr Dim3 kMaxGrid{0x7fffffff, 65535, 65535};
-constexpr Dim3 kMaxBlock{1024, 1024, 64};
-constexpr Dim3 kMaxCluster{16, 16, 16};
-constexpr uint64_t kMaxThreads = 1024;
-constexpr uint64_t kMaxClusterBlocks = 16;
-constexpr uint64_t kMaxSharedBytes = uint64_t{227} * 1024;
-constexpr uint64_t kRegisterFile = 65536;
+constexpr Dim3 kMaxCluster{kMaxClusterBlocks, kMaxClusterBlocks, kMaxClusterBlocks};
 
 std::string describe(const Dim3& size) { return fmt::format("{},{},{}", size[0], size[1], size[2]); }
 
@@ -30,17 +27,17 @@ void check_range(std::string_view what, const Dim3& size, const Dim3& limit) {
 void check_block(const Launch& launch, const cubin::Function& kernel) {
   check_range("block", launch.block, kMaxBlock);
   const uint64_t threads = volume(launch.block);
-  const uint64_t limit = std::min(kMaxThreads, volume(kernel.max_threads.value_or(kMaxBlock)));
+  const uint64_t limit = std::min<uint64_t>(kHopper.max_block_threads, volume(kernel.max_threads.value_or(kMaxBlock)));
   if (threads > limit) fail("the block has {} threads, and '{}' takes at most {}", threads, kernel.name, limit);
   if (kernel.required_threads && launch.block != *kernel.required_threads) {
     fail("'{}' needs the block {}, not {}", kernel.name, describe(*kernel.required_threads), describe(launch.block));
   }
-  // Warps get registers eight a thread at a time, in each of four partitions.
-  if (align_up(threads, 128) * align_up(kernel.registers, 8) > kRegisterFile) {
+  if (machine::occupancy(kHopper, {kernel.registers, static_cast<uint32_t>(threads)}).blocks == 0) {
     fail("{} threads with {} registers each do not fit one multiprocessor", threads, kernel.registers);
   }
   const uint64_t shared = uint64_t{kernel.shared_bytes} + launch.dynamic_shared;
-  if (shared > kMaxSharedBytes) fail("{} bytes of shared memory are over the limit of {}", shared, kMaxSharedBytes);
+  if (shared > kHopper.max_block_shared_bytes)
+    fail("{} bytes of shared memory are over the limit of {}", shared, kHopper.max_block_shared_bytes);
 }
 
 void check_cluster(const Launch& launch, const cubin::Function& kernel) {

@@ -14,6 +14,9 @@ namespace warpsmith::launch {
 
 using cubin::Dim3;
 
+constexpr Dim3 kMaxBlock{1024, 1024, 64};
+constexpr uint32_t kMaxClusterBlocks = 16;
+
 constexpr uint64_t volume(const Dim3& size) { return uint64_t{size[0]} * size[1] * size[2]; }
 
 // The 8 bytes at byte `at` of a parameter hold a buffer's address plus `offset`. So does a tensor map's first word.

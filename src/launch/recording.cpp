@@ -7,6 +7,7 @@
 #include "launch/element.h"
 #include "support/error.h"
 #include "support/file.h"
+#include "support/text.h"
 
 namespace warpsmith::launch {
 namespace {
@@ -127,10 +128,10 @@ Launch Case::load() const {
 
 std::vector<Case> parse_cases(std::string_view text, const std::string& folder) {
   std::vector<Case> cases;
+  text = without_byte_order_mark(text);
   for (uint32_t number = 1; !text.empty(); ++number) {
-    const std::string_view line = text.substr(0, text.find('\n'));
-    text.remove_prefix(std::min(line.size() + 1, text.size()));
-    if (line.find_first_not_of(" \t\r") == std::string_view::npos) continue;
+    const std::string_view line = take_line(text);
+    if (trimmed(line).empty()) continue;
     try {
       cases.push_back(parse_case(Json::parse(line), folder));
     } catch (const Json::parse_error& error) {

@@ -1,23 +1,19 @@
 #include "launch/values.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "support/error.h"
+#include "support/text.h"
 
 namespace warpsmith::launch {
-
-std::string_view take_until(std::string_view& text, char separator) {
-  const std::string_view head = text.substr(0, text.find(separator));
-  text.remove_prefix(std::min(head.size() + 1, text.size()));
-  return head;
-}
 
 std::vector<uint64_t> parse_sizes(std::string_view text) {
   std::vector<uint64_t> sizes;
   do {
-    const Bytes size = Element::named("u32")->parse(take_until(text, ','));
-    std::memcpy(&sizes.emplace_back(), size.data(), size.size());
+    const std::string_view word = take_until(text, ',');
+    const std::optional<uint64_t> size = parse_integer(word);
+    if (!size || *size > UINT32_MAX) fail("'{}' is not a number that fits u32", word);
+    sizes.push_back(*size);
   } while (!text.empty());
   return sizes;
 }

@@ -9,10 +9,7 @@
 
 namespace warpsmith::launch {
 
-// Gives the text before the first separator, and leaves what follows it.
-std::string_view take_until(std::string_view& text, char separator);
-
-// Each of the rest throws an Error that says what is wrong with the text.
+// Each throws an Error that says what is wrong with the text.
 const Element& element_named(std::string_view name);
 // "4,256"
 std::vector<uint64_t> parse_sizes(std::string_view text);

@@ -31,7 +31,7 @@ constexpr std::array<Figure, 21> kFigures{{
     {"max_block_threads", &Machine::max_block_threads, 32, 1024},
     {"registers", &Machine::registers, 1024, 1 << 24},
     {"register_granule", &Machine::register_granule, 1, 64},
-    {"max_thread_registers", &Machine::max_thread_registers, 24, 255},
+    {"max_thread_registers", &Machine::max_thread_registers, kLeastRegisters, 255},
     {"shared_bytes", &Machine::shared_bytes, 1024, 1 << 24},
     {"max_block_shared_bytes", &Machine::max_block_shared_bytes, 0, 1 << 24},
     {"shared_granule", &Machine::shared_granule, 1, 4096},
@@ -93,7 +93,8 @@ void check_coherence(const Machine& m, const toml::table& table) {
   require(m.registers % (m.schedulers * m.warp_threads * m.register_granule) == 0,
           {"registers", "register_granule", "schedulers"},
           "registers must be a multiple of schedulers * warp_threads * register_granule");
-  require(most_registers(m, m.max_block_threads, 1) >= 24, {"registers", "max_block_threads", "register_granule"},
+  require(most_registers(m, m.max_block_threads, 1) >= kLeastRegisters,
+          {"registers", "max_block_threads", "register_granule"},
           "registers must give each of max_block_threads at least 24");
   require(m.l1_latency <= m.l2_latency, {"l1_latency", "l2_latency"}, "l1_latency must not be more than l2_latency");
   require(m.l2_latency <= m.dram_latency, {"l2_latency", "dram_latency"},

@@ -38,6 +38,7 @@ struct Machine {
 };
 
 inline constexpr Machine kHopper;
+constexpr uint32_t kLeastRegisters = 24;  // the lowest limit that a kernel can be given
 
 // What one block of a launch needs.
 struct BlockNeeds {

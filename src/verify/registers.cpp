@@ -6,6 +6,8 @@
 namespace warpsmith::verify {
 namespace {
 
+using isa::kReservedRegisters;
+
 std::optional<unsigned> port_of(const Node& node, const isa::Access& access) {
   if (access.write || access.reuse_slot == isa::Access::kNoReuse || node.timing().variable) return std::nullopt;
   return access.reuse_slot;
@@ -36,9 +38,6 @@ struct Cached {
     return true;
   }
 };
-
-// The two registers above the highest one used are the hardware's.
-constexpr unsigned kReservedRegisters = 2;
 
 // How many registers a thread has: the declared count, or what USETMAXREG last made it.
 struct Budget {

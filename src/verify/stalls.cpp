@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "isa/control.h"
+#include "support/text.h"
 #include "verify/search.h"
 
 namespace warpsmith::verify {
@@ -19,7 +20,7 @@ isa::TimingClass port_of(const Node& node, const isa::Access& access, unsigned r
 }
 
 std::string too_soon(std::string_view what, unsigned cycles, unsigned needed) {
-  return fmt::format("{} after {} cycle{}, but needs {}", what, cycles, cycles == 1 ? "" : "s", needed);
+  return fmt::format("{} after {}, but needs {}", what, count_of(cycles, "cycle"), needed);
 }
 
 // One register was read or written `age` cycles ago.

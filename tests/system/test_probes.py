@@ -6,6 +6,8 @@ import os
 import re
 import shlex
 import sys
+from decimal import Decimal
+from itertools import pairwise
 
 import pytest
 
@@ -144,17 +146,30 @@ def test_a_full_buffer_says_how_many_events_it_dropped(run):
     assert int(spans) + int(dropped) == 400
 
 
+def tracks_of(timeline):
+    """Each track's name and its (start, end, tag)s, in whole nanoseconds as Perfetto reads them."""
+    events = json.loads(timeline.read_text(), parse_float=lambda text: int(Decimal(text) * 1000))["traceEvents"]
+    tracks = {event["tid"]: (event["args"]["name"], []) for event in events if event["name"] == "thread_name"}
+    for event in events:
+        if event["ph"] == "X":
+            tracks[event["tid"]][1].append((event["ts"], event["ts"] + event["dur"], event["name"]))
+    return list(tracks.values())
+
+
 def test_trace_gives_each_warp_a_track_of_spans_in_order(run, tmp_path):
     assert "400 spans" in run(LOOP, 'trace model.py:11-13 tag="step"')
-    events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
-    tracks = {event["tid"]: event["args"]["name"] for event in events if event["name"] == "thread_name"}
-    assert sorted(tracks.values()) == [f"block {b}, warp {w} of k" for b in (0, 1) for w in (0, 1)]
-    for track in tracks:
-        spans = [event for event in events if event["name"] == '"step"' and event["tid"] == track]
-        assert len(spans) == 100
-        assert all(
-            0 <= a["ts"] <= a["ts"] + a["dur"] <= b["ts"] + 0.002 for a, b in zip(spans, spans[1:], strict=False)
-        )
+    tracks = tracks_of(tmp_path / "trace.json")
+    assert sorted(name for name, _ in tracks) == [f"block {b}, warp {w} of k" for b in (0, 1) for w in (0, 1)]
+    for _, spans in tracks:
+        assert [tag for _, _, tag in spans] == ['"step"'] * 100
+        assert all(0 <= a[0] < a[1] <= b[0] for a, b in pairwise(spans))
+
+
+def test_spans_that_cross_go_on_separate_tracks(run, tmp_path):
+    run(LOOP, "trace model.py:11-12", "trace model.py:12-13", "trace model.py:11-13")
+    tracks = tracks_of(tmp_path / "trace.json")
+    assert sum(len(spans) for _, spans in tracks) == 1200
+    assert not any(a[0] < b[0] < a[1] < b[1] for _, spans in tracks for a in spans for b in spans)
 
 
 @pytest.mark.parametrize(("words", "spans"), [("", 31 + 63 + 95 + 127), ("thread=40", 40 + 104)])

@@ -3,13 +3,13 @@
 //   ptx-probe FILE...         prints "ok" or the error for each file
 //   ptx-probe --stdin         does the same for texts that end with a zero byte
 //   ptx-probe --forms N       prints up to N instructions for each row of the table of forms
-#include <fstream>
 #include <iostream>
 #include <string>
 #include <vector>
 
 #include "ptx/parse.h"
 #include "ptx/samples.h"
+#include "support/file.h"
 
 namespace {
 
@@ -26,7 +26,7 @@ bool print_verdict(const std::string& text) {
 
 }  // namespace
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
   const std::vector<std::string> arguments(argv + 1, argv + argc);
   bool all_valid = true;
   if (arguments.size() == 2 && arguments[0] == "--forms") {
@@ -36,10 +36,10 @@ int main(int argc, char** argv) {
   } else if (arguments.size() == 1 && arguments[0] == "--stdin") {
     for (std::string text; std::getline(std::cin, text, '\0');) print_verdict(text);
   } else {
-    for (const std::string& path : arguments) {
-      std::ifstream file(path, std::ios::binary);
-      all_valid &= print_verdict({std::istreambuf_iterator<char>(file), {}});
-    }
+    for (const std::string& path : arguments) all_valid &= print_verdict(warpsmith::read_file(path));
   }
   return all_valid ? 0 : 1;
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
 }

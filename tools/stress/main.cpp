@@ -5,6 +5,8 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "launch/element.h"
+#include "launch/recording.h"
 #include "stress/interpreter.h"
 #include "stress/recipes.h"
 #include "stress/reduce.h"
@@ -25,43 +27,45 @@ struct Options {
 
 class Recording {
  public:
-  explicit Recording(const std::string& folder) : folder_(folder + "/") {
+  explicit Recording(const std::string& folder) : folder_(folder) {
     std::filesystem::create_directories(folder);
-    write_file(folder_ + "input", input_);
-    write_file(folder_ + "zero", std::string(1, '\0'));
+    write_file(path("input"), input_);
+    write_file(path("zero"), std::string(1, '\0'));
   }
 
   // Throws Error if the program has no fixed result.
   void add(const Program& program) {
     const std::string kernel = program.kernel();
     const std::string output = interpret(program, input_);
-    if (program.is_modelled) write_file(folder_ + kernel + ".out", output);
+    if (program.is_modelled) write_file(path(kernel + ".out"), output);
     if (module_.empty()) module_name_ = kernel + ".ptx";
     module_ += program.text;
-    std::string scalars;
-    for (const uint32_t scalar : program.scalars) scalars += fmt::format(R"(, "{:08x}")", __builtin_bswap32(scalar));
-    cases_ += fmt::format(
-        R"({{"version": 1, "name": "stress/{0}", "module": "{1}", "options": ["--gpu-name=sm_90a"], "kernel": "{0}", )"
-        R"("grid": [{2}, 1, 1], "block": [{3}, 1, 1], "cluster": null, "dynamic_shared": 0, "cooperative": false, )"
-        R"("params": ["{4:016}", "{4:016}"{5}], "pointers": [{{"param": 0, "at": 0, "buffer": 0, "offset": 0}}, )"
-        R"({{"param": 1, "at": 0, "buffer": 1, "offset": 0}}], "buffers": [)"
-        R"({{"size": {6}, "before": "input", "after": "input", "check": "exact"}}, )"
-        R"({{"size": {7}, "before": "zero", {8}"check": "exact"}}], "timed": false}})"
-        "\n",
-        kernel, module_name_, program.blocks, program.threads, 0, scalars, kInputBytes, program.output_bytes(),
-        program.is_modelled ? fmt::format(R"("after": "{}.out", )", kernel) : "");
+    launch::Launch launch{.kernel = kernel,
+                          .grid = {program.blocks, 1, 1},
+                          .block = {program.threads, 1, 1},
+                          .parameters = {Bytes(8), Bytes(8)},
+                          .pointers = {{.parameter = 0, .buffer = 0}, {.parameter = 1, .buffer = 1}}};
+    for (const uint32_t scalar : program.scalars)
+      launch::Element::named("u32")->put(launch.parameters.emplace_back(), scalar);
+    const launch::RecordedBuffer input{kInputBytes, path("input"), path("input")};
+    const launch::RecordedBuffer results{program.output_bytes(), path("zero"),
+                                         program.is_modelled ? path(kernel + ".out") : ""};
+    cases_ += launch::format_case(
+        {"stress/" + kernel, path(module_name_), {"--gpu-name=sm_90a"}, launch, {input, results}}, folder_);
   }
 
   void end_module() {
-    if (!module_.empty()) write_file(folder_ + module_name_, std::string(kHeader) + std::exchange(module_, {}));
+    if (!module_.empty()) write_file(path(module_name_), std::string(kHeader) + std::exchange(module_, {}));
   }
 
   void finish() {
     end_module();
-    write_file(folder_ + "cases.jsonl", std::exchange(cases_, {}));
+    write_file(path(launch::kCasesFile), std::exchange(cases_, {}));
   }
 
  private:
+  std::string path(std::string_view name) const { return fmt::format("{}/{}", folder_, name); }
+
   std::string folder_;
   std::string input_ = make_input();
   std::string module_name_, module_, cases_;

@@ -18,7 +18,7 @@ class Asm : public Command {
   }
 
   int run() override {
-    if (same_file(output_, input_)) fail("the output '{}' would replace the input", output_);
+    refuse_to_replace(input_, output_);
     options_.verify = !unverified_;
     if (line_info_) options_.path = input_;
     write_file(output_, Source::read(input_).apply([this](std::string_view text) {

@@ -2,7 +2,7 @@
 
 #include "cli/compilation.h"
 #include "cli/shape_options.h"
-#include "inspect/text.h"
+#include "support/text.h"
 
 namespace warpsmith::cli {
 namespace {
@@ -24,10 +24,9 @@ class Check : public Command {
     for (const inspect::Finding& finding : std::span(findings).first(std::min(findings.size(), kMostShown))) {
       fmt::print("{}\n",
                  source.describe("error", finding.location, fmt::format("{} [{}]", finding.message, finding.kind)));
-      if (!finding.source.empty())
-        fmt::print("{}: note: the source of that line\n", inspect::printable(finding.source));
+      if (!finding.source.empty()) fmt::print("{}: note: the source of that line\n", printable(finding.source));
     }
-    fmt::print("{}: {}{}\n", source.path, inspect::count_of(findings.size(), "finding"),
+    fmt::print("{}: {}{}\n", source.path, count_of(findings.size(), "finding"),
                findings.size() > kMostShown ? fmt::format(", of which these are the first {}", kMostShown) : "");
     return findings.empty() ? 0 : 1;
   }

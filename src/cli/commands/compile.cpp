@@ -29,7 +29,7 @@ class Compile : public Command {
     if (output_.empty()) {
       output_ = std::filesystem::path(input_ == "-" ? "out" : input_).filename().replace_extension(".cubin");
     }
-    if (same_file(output_, input_)) fail("the output '{}' would replace the input", output_);
+    refuse_to_replace(input_, output_);
     const compiler::Result result = compilation_.compile(input_);
     write_file(output_, result.cubin);
     if (verbose_) report(result);

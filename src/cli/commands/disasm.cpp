@@ -14,7 +14,7 @@ class Disasm : public Command {
   }
 
   int run() override {
-    if (same_file(output_, input_)) fail("the output '{}' would replace the input", output_);
+    refuse_to_replace(input_, output_);
     write_file(output_, Source::read(input_).apply([](std::string_view cubin) {
       return assembly::disassemble(cubin::read(bytes_of(cubin)));
     }));

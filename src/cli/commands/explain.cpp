@@ -22,7 +22,7 @@ class Explain : public Command {
   }
 
   int run() override {
-    if (same_file(output_, input_)) fail("the output '{}' would replace the input", output_);
+    refuse_to_replace(input_, output_);
     const compiler::Options options = compilation_.chosen();
     const inspect::Shape shape = shape_.shape();
     const Source source = compilation_.ptx_from(input_);

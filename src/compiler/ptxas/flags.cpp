@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <utility>
 
 #include "compiler/choices.h"
@@ -25,12 +24,9 @@ struct Given {
   }
 
   uint32_t number() const {
-    uint32_t result = 0;
-    const auto [end, error] = std::from_chars(value.data(), value.data() + value.size(), result);
-    if (error != std::errc() || end != value.data() + value.size()) {
-      fail("Invalid value '{}' for option '{}'", value, name);
-    }
-    return result;
+    const auto result = parse_number<uint32_t>(value);
+    if (!result) fail("Invalid value '{}' for option '{}'", value, name);
+    return *result;
   }
 };
 
@@ -55,8 +51,8 @@ void set_gpu(const Given& given) {
 }
 
 void set_max_registers(const Given& given) {
-  constexpr uint32_t kLeast = 24;
-  constexpr uint32_t kMost = 255;
+  constexpr uint32_t kLeast = machine::kLeastRegisters;
+  constexpr uint32_t kMost = machine::kHopper.max_thread_registers;
   const uint32_t count = given.value == "archmin" ? kLeast : given.value == "archmax" ? kMost : given.number();
   if (count > kMost) {
     given.flags.warnings.push_back(

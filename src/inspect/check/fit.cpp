@@ -4,9 +4,8 @@
 namespace warpsmith::inspect {
 namespace {
 
-constexpr uint64_t kLargestCluster = 16;
-constexpr uint32_t kDeepestBlock = 64;
-constexpr uint32_t kWarpgroupThreads = 128, kLeastRegisters = 24;
+constexpr uint32_t kDeepestBlock = launch::kMaxBlock[2];
+constexpr uint32_t kWarpgroupThreads = 128;
 
 std::string text_of(const cubin::Dim3& size) { return fmt::format("{}x{}x{}", size[0], size[1], size[2]); }
 
@@ -27,7 +26,8 @@ std::string shape_fault(const ptx::Function& entry, const Shape& shape, const ma
   if (entry.reqnctapercluster && cluster != *entry.reqnctapercluster) {
     return fmt::format("requires clusters of {} blocks, not {}", text_of(*entry.reqnctapercluster), text_of(cluster));
   }
-  const uint64_t most = std::min<uint64_t>({kLargestCluster, machine.sms, entry.maxclusterrank.value_or(UINT32_MAX)});
+  const uint64_t most =
+      std::min<uint64_t>({launch::kMaxClusterBlocks, machine.sms, entry.maxclusterrank.value_or(UINT32_MAX)});
   if (std::ranges::max(cluster) <= most && volume(cluster) <= most) return {};
   return fmt::format("has clusters of {} blocks, and at most {} are allowed", text_of(cluster), most);
 }
@@ -38,7 +38,7 @@ std::string resize_fault(const ptx::Module& module, const ptx::Function& entry, 
   for (const ptx::Instruction& instruction : entry.instructions) {
     if (groups == 0 || module.spelling(instruction).opcode != ptx::Opcode::Setmaxnreg) continue;
     const uint64_t wanted = entry.operands(instruction)[0].value;
-    const uint64_t most = groups * align_up(needs.registers, 8) - (groups - 1) * kLeastRegisters;
+    const uint64_t most = groups * align_up(needs.registers, 8) - (groups - 1) * machine::kLeastRegisters;
     if (wanted > most) {
       return fmt::format("asks for {} registers on line {}, and a block of {} threads with {} each can spare {}",
                          wanted, instruction.line, needs.threads, needs.registers, most);

@@ -9,7 +9,7 @@
 namespace warpsmith::inspect {
 namespace {
 
-constexpr uint16_t kBlockShapeEnd = 12;  // bank 0 starts with the block's three sizes
+constexpr uint16_t kBlockShapeEnd = cubin::kGridShape;  // bank 0 starts with the block's three sizes
 
 bool is_thread_index(const ir::Inst& inst) {
   return inst.op == Op::Special && inst.as<ir::SpecialId>().special == static_cast<uint8_t>(ptx::SpecialRegister::Tid);

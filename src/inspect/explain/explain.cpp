@@ -4,10 +4,10 @@
 
 #include "codegen/convention.h"
 #include "inspect/explain/parts.h"
-#include "inspect/text.h"
 #include "ptx/parse.h"
 #include "ptx/registers.h"
 #include "sass/cycles.h"
+#include "support/text.h"
 
 namespace warpsmith::inspect {
 namespace {

@@ -6,6 +6,7 @@
 #include "inspect/sources.h"
 #include "isa/form.h"
 #include "isa/text.h"
+#include "support/text.h"
 
 namespace warpsmith::inspect {
 namespace {

@@ -2,7 +2,7 @@
 #include <map>
 
 #include "inspect/explain/parts.h"
-#include "inspect/text.h"
+#include "support/text.h"
 
 namespace warpsmith::inspect {
 namespace {

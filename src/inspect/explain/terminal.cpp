@@ -2,8 +2,8 @@
 
 #include "inspect/explain/parts.h"
 #include "inspect/sources.h"
-#include "inspect/text.h"
 #include "isa/text.h"
+#include "support/text.h"
 
 namespace warpsmith::inspect {
 namespace {
@@ -11,7 +11,7 @@ namespace {
 constexpr size_t kWidestQuote = 100;
 
 std::string quote(std::string_view line) {
-  line.remove_prefix(std::min(line.find_first_not_of(" \t"), line.size()));
+  line = trimmed(line);
   return printable(line.substr(0, kWidestQuote)) + (line.size() > kWidestQuote ? "..." : "");
 }
 

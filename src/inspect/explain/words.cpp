@@ -1,6 +1,6 @@
 // Instructions in plain words.
 #include "inspect/explain/parts.h"
-#include "inspect/text.h"
+#include "support/text.h"
 
 namespace warpsmith::inspect {
 namespace {

@@ -1,9 +1,11 @@
 #include "inspect/readings/inductor.h"
 
+#include <fmt/core.h>
+
 #include <filesystem>
 
 #include "inspect/sources.h"
-#include "inspect/text.h"
+#include "support/text.h"
 
 namespace warpsmith::inspect {
 namespace {

@@ -3,9 +3,9 @@
 #include "inspect/readings/events.h"
 #include "inspect/readings/inductor.h"
 #include "inspect/sources.h"
-#include "inspect/text.h"
 #include "launch/element.h"
 #include "support/error.h"
+#include "support/text.h"
 
 namespace warpsmith::inspect {
 namespace {

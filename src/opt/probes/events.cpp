@@ -6,7 +6,6 @@ namespace {
 using ptx::SpecialRegister;
 
 constexpr uint8_t kAtMost = ir::relation::kLess | ir::relation::kEqual;
-constexpr uint16_t kBlockShape = 0, kGridShape = 12, kLaunchNumber = 0x30;  // in bank 0
 
 Value number_of(Writer& w, SpecialRegister index, uint16_t shape) {
   Value number = w.special(index, 2);
@@ -27,8 +26,8 @@ Value is_among(Writer& w, Range range, SpecialRegister index, uint16_t shape) {
 
 Value is_chosen(Writer& w, const Point& point) {
   const Request& request = w.plan.requests[point.request];
-  const Value block = is_among(w, request.blocks, SpecialRegister::Ctaid, kGridShape);
-  return w.both(block, is_among(w, request.threads, SpecialRegister::Tid, kBlockShape));
+  const Value block = is_among(w, request.blocks, SpecialRegister::Ctaid, cubin::kGridShape);
+  return w.both(block, is_among(w, request.threads, SpecialRegister::Tid, cubin::kBlockShape));
 }
 
 Value event_address(Writer& w, Value offset) {
@@ -46,9 +45,9 @@ Room::Room(Writer& w, uint32_t site, uint32_t bytes, Value guard) : w_(w) {
   const Value before = w.count(w.buffer(offsetof(Header, reserved)), w.b32(bytes), guard);
   at = w.low(before);
   fits = w.both(guard, w.compare(kAtMost, w.offset(before, bytes), w.b64(w.plan.event_bytes)));
-  const Value warp = w.binary(Op::ShrU, number_of(w, SpecialRegister::Tid, kBlockShape), 5);
+  const Value warp = w.binary(Op::ShrU, number_of(w, SpecialRegister::Tid, cubin::kBlockShape), 5);
   const Value sm_and_warp = w.permute(w.sample(SpecialRegister::Smid, Type::B32), warp, 0x5410);
-  put(0, {w.b32(bytes), w.b32(site), w.f.bank({kLaunchNumber, 0}), sm_and_warp});
+  put(0, {w.b32(bytes), w.b32(site), w.f.bank({cubin::kLaunchNumber, 0}), sm_and_warp});
   put(offsetof(Event, who), w.who());
 }
 

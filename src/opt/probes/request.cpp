@@ -1,6 +1,5 @@
 #include "opt/probes/request.h"
 
-#include <charconv>
 #include <span>
 
 #include "support/error.h"
@@ -10,10 +9,9 @@ namespace warpsmith::opt::probes {
 namespace {
 
 uint32_t number_of(std::string_view text) {
-  uint32_t number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc() || end != text.data() + text.size()) fail("'{}' is not a number", text);
-  return number;
+  const auto number = parse_number<uint32_t>(text);
+  if (!number) fail("'{}' is not a number", text);
+  return *number;
 }
 
 Range range_of(std::string_view text) {

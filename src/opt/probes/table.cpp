@@ -2,7 +2,6 @@
 #include "opt/probes/table.h"
 
 #include <algorithm>
-#include <charconv>
 #include <span>
 
 #include "support/error.h"
@@ -14,12 +13,7 @@ namespace {
 constexpr std::string_view kVersion = "probes 2";
 constexpr std::array<std::string_view, 4> kKinds{"nan", "infinity", "log", "trace"};
 
-std::string field(std::string_view text) {
-  std::string clean(text);
-  std::ranges::replace_if(
-      clean, [](unsigned char c) { return c < ' '; }, '?');
-  return clean + '\t';
-}
+std::string field(std::string_view text) { return printable(text) + '\t'; }
 
 class Line {
  public:
@@ -27,17 +21,13 @@ class Line {
 
   bool done() const { return rest_.empty(); }
   std::string text() {
-    const size_t end = rest_.find('\t');
-    if (end == std::string_view::npos) damaged();
-    std::string taken(rest_.substr(0, end));
-    rest_.remove_prefix(end + 1);
-    return taken;
+    if (done()) damaged();
+    return std::string(take_until(rest_, '\t'));
   }
   uint32_t number() {
-    const std::string digits = text();
-    uint32_t value = 0;
-    if (std::from_chars(digits.data(), digits.data() + digits.size(), value).ec != std::errc()) damaged();
-    return value;
+    const auto value = parse_number<uint32_t>(text());
+    if (!value) damaged();
+    return *value;
   }
   ptx::Type type() {
     const std::string name = text();

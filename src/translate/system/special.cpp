@@ -10,10 +10,10 @@ using ptx::SpecialRegister;
 std::optional<uint16_t> bank_offset(SpecialRegister special) {
   using enum SpecialRegister;
   switch (special) {
-    case Ntid: return 0x0;
-    case Nctaid: return 0xc;
+    case Ntid: return cubin::kBlockShape;
+    case Nctaid: return cubin::kGridShape;
     case DynamicSmemSize: return 0x2c;
-    case Gridid: return 0x30;
+    case Gridid: return cubin::kLaunchNumber;
     case Envreg: return 0x40;
     case ReservedSmemOffsetEnd: return 0x68;
     case ReservedSmemOffset1: return 0x6c;
