@@ -1,9 +1,12 @@
 // Bottom-up list scheduling for few registers. An instruction that can go just before its users without making more
 // values live goes there at once. For the rest it tries both the source's order and depth-first order, which finishes
-// one element of a vector before starting the next, and keeps the better.
+// one element of a vector before starting the next, and keeps the better. Where many are still
+// live, it then tries pulling their users forward.
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
+#include "codegen/schedule/early_users.h"
 #include "codegen/schedule/region.h"
 #include "codegen/schedule/schedule.h"
 
@@ -12,6 +15,7 @@ namespace {
 
 // Within these nothing is gained by trying harder.
 constexpr Pressure kComfortable{22, 32, 6, 4};
+constexpr int kWorthPulling = 28;  // vector registers, past which occupancy starts to fall
 // This takes linear time, so it can look far: a wide tile is often written one long step at a time.
 constexpr size_t kMaxStretch = 16384;
 
@@ -20,25 +24,41 @@ class Orderer {
   explicit Orderer(Region& region) : r_(region) {}
 
   Pressure order(std::span<InstId> instructions, bool reorder) {
-    best_.resize(instructions.size());
-    for (NodeId n = 0; n < r_.size(); ++n) best_[n] = static_cast<NodeId>(best_.size() - 1 - n);
+    best_ = as_written();
     Pressure peak = measure(best_);
     if (!reorder || instructions.size() < 3) return peak;
-    bool connected = false;
-    for (const bool depth_first : {false, true}) {
-      if (excess(peak) == 0) break;
-      if (!std::exchange(connected, true)) r_.connect();
-      schedule(depth_first);
+    if (excess(peak) == 0) return peak;
+    r_.connect();
+    const auto keep_if_better = [&] {
       const Pressure reached = measure(trial_);
-      if (excess(reached) >= excess(peak)) continue;
+      if (excess(reached) >= excess(peak)) return;
       peak = reached;
       best_.swap(trial_);
+    };
+    for (const bool depth_first : {false, true}) {
+      if (excess(peak) == 0) break;
+      schedule(depth_first);
+      keep_if_better();
     }
-    for (size_t i = 0; connected && i < best_.size(); ++i) instructions[i] = r_.nodes[best_[best_.size() - 1 - i]].id;
+    if (peak[0] > kWorthPulling || peak[number_of(File::P)] > kFileSizes[number_of(File::P)]) {
+      pull_users_forward(r_, best_, trial_);
+      keep_if_better();
+    }
+    if (peak[0] > 2 * kWorthPulling) {
+      pull_users_forward(r_, as_written(), trial_);
+      keep_if_better();
+    }
+    for (size_t i = 0; i < best_.size(); ++i) instructions[i] = r_.nodes[best_[best_.size() - 1 - i]].id;
     return peak;
   }
 
  private:
+  std::vector<NodeId> as_written() const {
+    std::vector<NodeId> order(r_.size());
+    std::iota(order.rbegin(), order.rend(), 0);
+    return order;
+  }
+
   static int excess(const Pressure& peak) {
     int sum = 0;
     for (size_t file = 0; file < kFiles; ++file)

@@ -10,7 +10,6 @@ namespace {
 constexpr unsigned kGuardLatency = 13;
 constexpr unsigned kProductShadow = 200;  // from the last product to the end of a wait, at a guess
 constexpr int kMaxStoresPassed = 16;
-constexpr Pressure kScarcity{1, 1, 3, 3};  // of each file's registers
 
 // The bytes that a weak load or store touches.
 struct Extent {

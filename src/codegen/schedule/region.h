@@ -7,6 +7,7 @@ namespace warpsmith::codegen {
 
 // Bounds the cost of each choice, and so keeps scheduling for latency linear.
 constexpr size_t kMaxRegion = 1024;
+constexpr Pressure kScarcity{1, 1, 3, 3};  // of each file's registers
 
 using NodeId = uint16_t;  // a position in the region as it was ordered when it was built
 constexpr NodeId kNoNode = UINT16_MAX;
