@@ -12,6 +12,7 @@ namespace {
 constexpr uint16_t kSwitch[] = {0, 1};
 constexpr uint16_t kWindows[] = {3, 12, 32};
 constexpr uint16_t kPercentages[] = {0, 50, 100, 200, 400};
+constexpr uint16_t kPipelines[] = {0, 2, 8};
 constexpr uint16_t kYieldings[] = {0, 1, 2};
 constexpr uint16_t kPrefetches[] = {0, 128, 256};
 constexpr uint16_t kEvictions[] = {0, 1, 2, 3, 4, 5};
@@ -39,6 +40,7 @@ constexpr Knob kKnobs[] = {
     {"row", &Tuning::row, kRows},
     {"unroll", &Tuning::unroll, kPercentages},
     {"if-convert", &Tuning::if_convert, kPercentages},
+    {"pipeline", &Tuning::pipeline, kPipelines},
     {"window", &Tuning::window, kWindows},
     {"urgent-math", &Tuning::urgent_math, kSwitch},
     {"order", &Tuning::order, {}},

@@ -18,6 +18,18 @@ class Builder {
   Value append(Op op, uint32_t attribute, std::span<const Value> operands, std::span<const Type> results,
                Value guard = {});
 
+  // Appends an instruction like `original`, with each operand passed through `rename`.
+  template <typename Rename>
+  Value append_copy(Value original, Rename rename, Value guard) {
+    const Inst inst = f[original];
+    std::vector<Value> operands;
+    std::vector<Type> types;
+    for (const Value operand : f.operands(inst)) operands.push_back(rename(operand));
+    for (uint32_t i = 0; i < inst.results; ++i) types.push_back(type(result(original, i)));
+    origin = inst.origin;
+    return append(inst.op, inst.attribute, operands, types, guard);
+  }
+
   // Appends `value` anew as a copy of `source`, which the next simplification removes.
   void forward(Value value, Value source);
 

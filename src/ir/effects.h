@@ -41,6 +41,8 @@ struct Effects {
   static constexpr uint8_t kUnbounded = 32;
   // It may sleep or wait for a mask, and meanwhile the hardware lets threads past a reunion that expects this one.
   static constexpr uint8_t kYields = 64;
+  // A barrier that shows nothing new in global memory. Loads from there may rise above it, but never sink below it.
+  static constexpr uint8_t kLetsLoadsRise = 128;
 
   uint8_t reads = 0;
   uint8_t writes = 0;
@@ -49,6 +51,7 @@ struct Effects {
 
   bool has(uint8_t flag) const { return (flags & flag) != 0; }
   bool pure() const { return (reads | writes | flags) == 0; }
+  uint8_t writes_before_loads() const { return has(kLetsLoadsRise) ? writes & ~state::kGlobal : writes; }
   bool removable() const { return writes == 0 && !has(kBlocks | kBoundary | kYields); }
 };
 

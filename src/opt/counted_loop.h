@@ -7,6 +7,9 @@
 
 namespace warpsmith::opt {
 
+// Whether a block heads a warm loop that has only one test, at the block's end, and an empty latch after it.
+bool is_simple_loop(const ir::Function& f, ir::BlockId header);
+
 // A phi that starts at a constant, and gains a constant on each pass.
 struct Counter {
   int64_t start;

@@ -52,6 +52,20 @@ Value Simplifier::fold_compare(Inst inst) {
   return Value::None;
 }
 
+// For a choice between `kept` and a selection that may give `kept` too, as in a maximum that passes NaNs on. A
+// comparison can take in another predicate at no cost.
+Value Simplifier::merge_selections(Value p, Value kept, Value other, bool kept_if_false) {
+  const Inst inner = f[other];
+  if (inner.op != Op::Select || !used_once(other) || inner.block != block) return Value::None;
+  const auto [q, yes, no] = inner.args;
+  const auto can_take_in = [this](Value test) {
+    return (f[test].op == Op::Compare || f[test].op == Op::FCompare) && used_once(test) && f[test].block == block;
+  };
+  if ((yes != kept && no != kept) || (!can_take_in(p) && !can_take_in(q))) return Value::None;
+  const Value outer = kept_if_false ? invert(p) : p;
+  return select(binary(Op::Or, outer, yes == kept ? q : invert(q)), kept, yes == kept ? no : yes);
+}
+
 Value Simplifier::fold_select(Inst inst) {
   const auto [p, yes, no] = inst.args;
   if (f[p].op <= Op::Undef) return f[p].bits() != 0 ? yes : no;
@@ -60,7 +74,10 @@ Value Simplifier::fold_select(Inst inst) {
   if (const Value inverse = match_invert(f, p); inverse != Value::None) return select(inverse, no, yes);
   if (f[yes].op == Op::Select && f[yes].args[0] == p) return select(p, f[yes].args[1], no);
   if (f[no].op == Op::Select && f[no].args[0] == p) return select(p, yes, f[no].args[2]);
-  if (inst.type != Type::Pred) return Value::None;
+  if (inst.type != Type::Pred) {
+    const Value merged = merge_selections(p, yes, no, false);
+    return merged != Value::None ? merged : merge_selections(p, no, yes, true);
+  }
   if (is_bits(f, yes, 1)) return binary(Op::Or, p, no);
   if (is_bits(f, no, 1)) return binary(Op::Or, invert(p), yes);
   const Value taken = binary(Op::And, p, yes);

@@ -61,6 +61,7 @@ class Simplifier final : public ir::Builder {
   // fold_condition.cpp
   Value fold_compare(Inst inst);
   Value fold_select(Inst inst);
+  Value merge_selections(Value p, Value kept, Value other, bool kept_if_false);
   uint8_t possible_outcomes(Value a, Value b, bool is_signed) const;
 
   // fold_wide.cpp

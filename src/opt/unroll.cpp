@@ -1,8 +1,9 @@
 // Unrolls loops of one block, so that the scheduler can overlap their passes.
 //
-// The copies go before the original body, which so stays the last pass and keeps its meaning for the code after the
-// loop. With a known count, passes that do not divide evenly are peeled off in front. Otherwise a loop of copies runs
-// first, for as long as working out the counters ahead shows that the original would repeat after each of them.
+// With a known count, the copies go before the original body, which so stays the last pass and keeps its meaning for
+// the code after the loop. Passes that do not divide evenly are peeled off in front. Otherwise a loop of copies runs
+// first, for as long as working out the counters ahead shows that all of them are wanted, and a plain one does the
+// rest.
 #include <algorithm>
 #include <utility>
 
@@ -35,8 +36,7 @@ class Unroller : ir::Builder {
     bool changed = false;
     const size_t blocks = f.blocks.size();
     for (header_ = 0; header_ + 1 < blocks; ++header_) {
-      const ir::Block& loop = f.blocks[header_];
-      if (loop.loop_end != header_ + 2 || loop.no_unroll || loop.cold || !f.blocks[header_ + 1].body.empty()) continue;
+      if (!is_simple_loop(f, header_) || f.blocks[header_].no_unroll) continue;
       const std::optional<Weight> weight = weigh();
       if (!weight) continue;
       copies_.resize(original_size_);
@@ -72,7 +72,7 @@ class Unroller : ir::Builder {
       if (effects.has(ir::Effects::kBoundary | ir::Effects::kUnbounded)) return std::nullopt;
       weight.size += inst.op >= Op::Pack && inst.op <= Op::High ? 0 : 1;
       weight.plain &= effects.flags == 0;
-      written |= effects.writes;
+      written |= effects.writes_before_loads();
       if (inst.op != Op::Load || f.operation(inst).space > ir::Space::Global) continue;
       ++weight.loads;
       weight.words += inst.results;
@@ -107,17 +107,10 @@ class Unroller : ir::Builder {
   void copy_pass(std::span<const Value> body, std::vector<Value>& state) {
     const std::vector<Value>& phis = f.blocks[header_].phis;
     for (size_t i = 0; i < phis.size(); ++i) copies_[phis[i]] = state[i];
-    std::vector<Value> operands;
-    std::vector<ir::Type> types;
     for (const Value value : body) {
-      const ir::Inst inst = f[value];
-      operands.clear();
-      types.clear();
-      for (const Value operand : f.operands(inst)) operands.push_back(copy_of(operand));
-      for (uint32_t i = 0; i < inst.results; ++i) types.push_back(type(ir::result(value, i)));
-      origin = inst.origin;
-      const Value copy = append(inst.op, inst.attribute, operands, types, copy_of(inst.guard));
-      for (uint32_t i = 0; i < inst.results; ++i) copies_[ir::result(value, i)] = ir::result(copy, i);
+      const Value copy = append_copy(
+          value, [this](Value operand) { return copy_of(operand); }, copy_of(f[value].guard));
+      for (uint32_t i = 0; i < f[value].results; ++i) copies_[ir::result(value, i)] = ir::result(copy, i);
     }
     for (size_t i = 0; i < phis.size(); ++i) state[i] = copy_of(f[phis[i]].args[back_]);
   }
@@ -150,7 +143,7 @@ class Unroller : ir::Builder {
   // Finds the part of the body that its condition depends on. Says whether that is short and safe to run early.
   bool find_steering() {
     const ir::Block& loop = f.blocks[header_];
-    if (loop.successors.size() != 2) return false;
+
     std::vector<Value> found;
     const auto need = [&](Value value) {
       value = f.producer(value);
@@ -167,41 +160,85 @@ class Unroller : ir::Builder {
     return true;
   }
 
-  // Ends `block` with a branch on whether the loop repeats after each of the next passes.
-  void look_ahead(std::vector<Value> state, BlockId repeats, BlockId otherwise) {
+  // Of the pass that was last copied.
+  Value repeats() {
     const ir::Block& loop = f.blocks[header_];
-    Value all = truth(true);
-    for (int i = 0; i < kPassesAhead; ++i) {
-      copy_pass(steering_, state);
-      const Value taken = copy_of(loop.condition);
-      all = binary(Op::And, all, loop.successors[0] == header_ + 1 ? taken : invert(taken));
-    }
-    f.blocks[block].condition = all;
-    f.blocks[block].origin = loop.origin;
-    f.add_edge(block, repeats);
-    f.add_edge(block, otherwise);
+    return loop.successors[0] == header_ + 1 ? copy_of(loop.condition) : invert(copy_of(loop.condition));
   }
 
-  void run_ahead() {
-    const BlockId fast = f.add_block();
-    const BlockId join = f.add_block();
-    ir::Block& loop = f.blocks[header_];
-    const std::vector<Value> first = first_state();
-    block = std::exchange(loop.predecessors[1 - back_], join);
-    f.blocks[join].successors = {header_};
-    f.blocks[block].successors.clear();
-    look_ahead(first, fast, join);
-    block = fast;
+  // Whether all of the next passes run, if the first does.
+  Value look_ahead(std::vector<Value> state) {
+    Value all = truth(true);
+    for (int i = 1; i < kPassesAhead; ++i) {
+      copy_pass(steering_, state);
+      all = binary(Op::And, all, repeats());
+    }
+    return all;
+  }
+
+  void branch(Value condition, BlockId yes, BlockId no) {
+    f.blocks[block].condition = condition;
+    f.blocks[block].origin = f.blocks[header_].origin;
+    f.add_edge(block, yes);
+    f.add_edge(block, no);
+  }
+
+  // What the pass that was last copied has computed.
+  std::vector<Value> copies_of(std::span<const Value> values) const {
+    std::vector<Value> copies;
+    for (const Value value : values) copies.push_back(copy_of(value));
+    return copies;
+  }
+
+  // Copies the body into a loop in `block`, and gives the phis' values for the pass after.
+  std::vector<Value> copy_loop(std::span<const Value> first, int passes) {
     std::vector<Value> state;
     for (size_t i = 0; i < first.size(); ++i)
-      state.push_back(f.add_phi(fast, type(loop.phis[i]), std::array{first[i], first[i]}));
-    for (int i = 0; i < kPassesAhead; ++i) copy_pass(loop.body, state);
-    look_ahead(state, fast, join);
-    for (size_t i = 0; i < first.size(); ++i) {
-      f[f.blocks[fast].phis[i]].args[1] = state[i];
-      const Value rest = f.add_phi(join, type(loop.phis[i]), std::array{first[i], state[i]});
-      f[loop.phis[i]].args[1 - back_] = rest;
+      state.push_back(f.add_phi(block, type(f.blocks[header_].phis[i]), std::array{first[i], first[i]}));
+    for (int i = 0; i < passes; ++i) copy_pass(f.blocks[header_].body, state);
+    for (size_t i = 0; i < first.size(); ++i) f[f.blocks[block].phis[i]].args[1] = state[i];
+    return state;
+  }
+
+  // The header itself becomes the block where both new loops end, and each of its values a phi of their copies.
+  void run_ahead() {
+    const BlockId fast = f.add_block(), after_fast = f.add_block(), before_slow = f.add_block(), slow = f.add_block();
+    ir::Block& loop = f.blocks[header_];
+    std::vector<Value> values = loop.phis;
+    for (const Value value : loop.body) {
+      for (uint32_t i = 0; i < f[value].results; ++i) values.push_back(ir::result(value, i));
     }
+    const std::vector<Value> first = first_state();
+    block = loop.predecessors[1 - back_];
+    f.blocks[block].successors.clear();
+    loop.predecessors.clear();
+    branch(look_ahead(first), fast, before_slow);
+
+    block = fast;
+    std::vector<Value> state = copy_loop(first, kPassesAhead);
+    const std::vector<Value> from_fast = copies_of(values);
+    const Value goes_on = repeats();
+    branch(binary(Op::And, goes_on, look_ahead(state)), fast, after_fast);
+    block = after_fast;
+    branch(goes_on, before_slow, header_);
+
+    for (size_t i = 0; i < state.size(); ++i)
+      state[i] = f.add_phi(before_slow, type(loop.phis[i]), std::array{first[i], state[i]});
+    f.add_edge(before_slow, block = slow);
+    f.blocks[slow].no_unroll = true;
+    copy_loop(state, 1);
+    branch(repeats(), slow, header_);
+
+    const std::vector<Value> from_slow = copies_of(values);
+    loop.phis.clear();
+    loop.body.clear();
+    block = header_;
+    for (size_t i = 0; i < values.size(); ++i)
+      forward(values[i], f.add_phi(header_, type(values[i]), std::array{from_fast[i], from_slow[i]}));
+    loop.successors = {loop.successors[loop.successors[0] == header_ + 1 ? 1 : 0]};
+    loop.condition = Value::None;
+    f.blocks[header_ + 1].predecessors.clear();
+    f.blocks[header_ + 1].successors.clear();
   }
 
   unsigned percent_;

@@ -253,6 +253,8 @@ constexpr std::string_view kExchanges[] = {
     "mad.lo.s32 $r4, $r2, 16, $r3; ld.shared.u32 $r, [$r4+$[0..12/4]]; <bar|barrier>.sync <0|1>;",
     "st.shared.u32 [%slot], $r; bar.warp.sync -1; xor.b32 $r1, %slot, $[16..496/16]; ld.shared.u32 $r, [$r1];"
     "bar.warp.sync -1;",
+    "bar.sync 0; xor.b32 $r1, %thread, $[1..31]; sub.s32 $r2, $r1, %thread; mad.wide.s32 $d1, $r2, 64, %mine;"
+    "ld.global.u32 $r, [$d1+$[0..28/4]]; bar.sync 0;",
     "$(test) bar.red.<popc.u32 $r|and.pred $p|or.pred $p>, 0, $p1;",
 };
 
@@ -313,6 +315,8 @@ constexpr std::string_view kLoops[] = {
 };
 
 // Loops that may be unrolled or deleted, with 0 to 16 passes.
+#define MIX "mad.lo.s32 $rA, $rA, $r4, $r3; shf.l.wrap.b32 $rA, $rA, $rA, $[1..31]; xor.b32 $rA, $rA, $r5;"
+#define LONG_MIX MIX MIX MIX MIX MIX MIX MIX MIX MIX MIX MIX MIX MIX MIX MIX MIX MIX MIX
 constexpr std::string_view kCountedLoops[] = {
     "mov.b32 $r1, 0; mov.b32 $r2, $R; $L1: setp.ge.<s|u>32 $p1, $r1, $[0..16]; @$p1 bra $L2;"
     "<mul.hi.s32 $r2, $r2, $R|mul.hi.u32 $r2, $r2, $R|shf.l.wrap.b32 $r2, $r2, $r, $r1|neg.s32 $r2, $r2|"
@@ -332,6 +336,14 @@ constexpr std::string_view kCountedLoops[] = {
     "ld.global.nc.u32 $r3, [$d1];"
     "mad.lo.s32 $rA, $rA, 5, $r3; add.s32 $r2, $r2, <4|7|32>; setp.<lt|le>.<s|u>32 $p1, $r2, $r1; @$p1 bra $L1;"
     "add.s32 $r, $r2, $r3;",
+    // Long enough for their loads to start a pass early. The last pass loads the input's last words.
+    "and.b32 $r1, <$u|$r>, 7; mad.lo.s32 $r2, $r1, -16, 4096 - 16; $L1: mad.wide.u32 $d1, $r2, 1, %in;"
+    "setp.ne.u32 $p2, $r1, <3|9>; mov.b32 $r3, $R; <@$p2|> ld.global<|.nc>.u32 $r3, [$d1]; "
+    "ld.global.v2.u32 {$r4, $r5}, [$d1+8]; xor.b32 $r4, $r4, $r2;" LONG_MIX
+    "add.s32 $r2, $r2, 16; sub.s32 $r1, $r1, 1; setp.<ge|lt>.s32 $p1, $r1, 0; setp.ge.s32 $p3, $r1, 0; @$p3 bra $L1;"
+    "selp.b32 $r, $r3, $r5, $p1;",
+    "mov.b64 $d2, <0|-8|-40>; mov.b32 $r3, $R; $L1: add.s64 $d1, %in, $d2; ld.global.v2.u32 {$r4, $r5}, [$d1+40];"
+    LONG_MIX "add.s64 $d2, $d2, 8; setp.<lt.s|ne.s|le.s>64 $p1, $d2, $[8..48/8]; @$p1 bra $L1; add.s64 $d, $d, $d2;",
 };
 
 // All lanes make the same number of passes, and each keeps the pass that it liked best.
