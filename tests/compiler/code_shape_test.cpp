@@ -1,4 +1,6 @@
 // What each pass is for, seen in the finished code. Results are the business of the conformance and stress tests.
+#include <gmock/gmock.h>
+
 #include "compiler/compiled.h"
 
 namespace warpsmith::compiler {
@@ -60,6 +62,41 @@ TEST(Optimiser, OverlapsTheLoadsOfALoopOfUnknownCount) {
     ld.global.f32 %f1, [%in]; add.f32 %f0, %f0, %f1; add.s64 %in, %in, 512;
     add.s32 %r0, %r0, 128; setp.lt.s32 %p0, %r0, %n; @%p0 bra again; st.global.f32 [%out], %f0;)");
   EXPECT_EQ(c.count_between("LDG", 0, c.first("FADD")), 4) << c.text;
+}
+
+// A loop with one load and much work on it, that repeats while %r0 is under `bound`.
+std::string long_loop(std::string_view bound, std::string_view extra = "") {
+  return fmt::format(R"(mov.u32 %r0, 0; mov.f32 %f0, 0.0; again:
+    mul.wide.s32 %d0, %r0, 4; add.s64 %d0, %d0, %in; ld.global.f32 %f1, [%d0]; add.f32 %f0, %f0, %f1; {} {}
+    add.s32 %r0, %r0, 128; setp.lt.s32 %p0, %r0, {}; @%p0 bra again; st.global.f32 [%out], %f0;)",
+                     repeat(80, "fma.rn.f32 %f0, %f0, %f0, 0.5;"), extra, bound);
+}
+
+TEST(Optimiser, LoadsForTheNextPassOnlyIfThereIsOne) {
+  const Compiled c(long_loop("%n"));
+  ASSERT_EQ(c.count("LDG"), 2) << c.text;
+  EXPECT_THAT(c.code[c.last("LDG")], testing::StartsWith("@"));
+  EXPECT_GT(c.count_between("FFMA", c.last("LDG"), c.first("BRA")), 60) << c.text;
+}
+
+TEST(Optimiser, LoadsNothingEarlyThatTheLoopMayWrite) {
+  EXPECT_EQ(Compiled(long_loop("%n", "st.global.f32 [%out+4], %f0;")).count("LDG"), 1);
+  EXPECT_EQ(Compiled("st.global.u32 [%out+4], %t;" + long_loop("%n", "bar.sync 0;")).count("LDG"), 1);
+  EXPECT_EQ(Compiled(long_loop("%n", "bar.sync 0;")).count("LDG"), 2);
+}
+
+TEST(Optimiser, CountsAShortLoopInOneWord) {
+  const Compiled c(R"(mov.s64 %d0, -8; again: .pragma "nounroll"; st.volatile.global.u32 [%out], %t;
+    add.s64 %d0, %d0, 8; setp.lt.u64 %p0, %d0, 1016; @%p0 bra again;)");
+  EXPECT_EQ(c.count("ISETP"), 1) << c.text;
+  EXPECT_EQ(c.count("ADD"), 1) << c.text;
+}
+
+TEST(Optimiser, ChoosesOnceForAMaximumThatKeepsNans) {
+  const Compiled c(R"(ld.global.v2.f32 {%f0, %f1}, [%in]; setp.gt.f32 %p0, %f0, %f1; setp.nan.f32 %p1, %f0, %f0;
+    selp.f32 %f2, %f0, %f1, %p0; selp.f32 %f3, %f0, %f2, %p1; st.global.v4.f32 [%out], {%f3, %f0, %f1, %f1};)");
+  EXPECT_EQ(c.count("SEL"), 1) << c.text;
+  EXPECT_EQ(c.count("PLOP3"), 0) << c.text;
 }
 
 TEST(Selection, RotatesADoubleWordWithTwoFunnels) {
@@ -161,6 +198,25 @@ TEST(Scheduling, NoLoadPassesAStoreThatItMayAlias) {
   EXPECT_LT(c.first("STG"), c.first("LDG")) << c.text;
 }
 
+TEST(Scheduling, ALoadRisesAboveABarrierOnlyIfNothingBeforeItCouldMatter) {
+  const auto rises = [](std::string_view before, std::string_view after = "") {
+    const Compiled c(fmt::format(R"({} st.shared.u32 [tile], %t; bar.sync 0; ld.shared.u32 %r0, [tile+4];
+      ld.global.u32 %r1, [%in]; add.s32 %r0, %r0, %r1; st.global.u32 [%out], %r0; {})",
+                                 before, after));
+    return c.last("LDG") < c.first("BAR");
+  };
+  EXPECT_TRUE(rises(""));
+  EXPECT_FALSE(rises("setp.eq.u32 %p0, %t, 0; @%p0 bra on; st.global.u32 [%out], %t; st.global.u32 [%in], %n; on:"));
+  EXPECT_FALSE(rises("spin: ld.acquire.gpu.global.u32 %r2, [%out]; setp.eq.u32 %p0, %r2, 0; @%p0 bra spin;"));
+  EXPECT_FALSE(rises("", "bar.sync 0;"));  // another warp may be at that one
+}
+
+TEST(Scheduling, NoLoadSinksBelowABarrier) {
+  const Compiled c(repeat(40, "ld.global.u32 %r{0}, [%in+{1}];") + "bar.sync 0;" +
+                   repeat(40, "st.shared.u32 [tile+{1}], %r{0};"));
+  EXPECT_LT(c.last("LDG"), c.first("BAR")) << c.text;
+}
+
 TEST(Scheduling, NoLoadPassesTheWaitForAnEarlierGrid) {
   const Compiled c("griddepcontrol.wait; ld.global.nc.u32 %r0, [%in]; st.global.u32 [%out], %r0;");
   EXPECT_LT(c.first("ACQBULK"), c.first("LDG")) << c.text;
@@ -195,6 +251,22 @@ TEST(Allocation, FinishesOneElementOfALongTileBeforeTheNext) {
   for (int step = 0; step < 8; ++step) body += repeat(280, "fma.rn.f32 %f{0}, %f{0}, %f{0}, %f299;");
   const Compiled c(body + repeat(280, "st.global.f32 [%out+{1}], %f{0};"));
   EXPECT_LE(c.report().registers, 40);
+}
+
+TEST(Allocation, SpillsNoPredicateThatSteersTwoChains) {
+  const Compiled c("ld.global.v2.u32 {%r0, %r1}, [%in]; .reg .pred %q<40>;" +
+                   repeat(40, "setp.lt.u32 %q{0}, %r0, %n; mul.lo.u32 %r2, %r0, %r0; selp.u32 %r0, %r2, %t, %q{0};") +
+                   repeat(40, "mul.lo.u32 %r3, %r1, %r1; selp.u32 %r1, %r3, %t, %q{0};") +
+                   "st.global.v2.u32 [%out], {%r0, %r1};");
+  EXPECT_EQ(c.count("ISETP"), 40) << c.text;
+  EXPECT_LE(c.report().registers, 24);
+}
+
+TEST(Allocation, LetsASlowReaderOverwriteItsOwnSource) {
+  const Compiled c(
+      "ld.global.f32 %f0, [%in]; add.f32 %f0, %f0, 1.0; ex2.approx.ftz.f32 %f1, %f0; st.global.f32 [%out], %f1;");
+  const std::string& code = c.code[c.first("MUFU")];
+  EXPECT_EQ(code.substr(code.find(' '), code.find(',') - code.find(' ')), code.substr(code.rfind(' '))) << code;
 }
 
 TEST(Allocation, LeavesRoomForTheBlocksThatWereAskedFor) {

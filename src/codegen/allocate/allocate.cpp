@@ -2,7 +2,7 @@
 #include "codegen/allocate/allocate.h"
 
 #include <algorithm>
-#include <cmath>
+
 #include <optional>
 #include <utility>
 
@@ -20,8 +20,13 @@ constexpr int kSubroutineRoom = 2;
 constexpr int kAlignmentRoom = 1;
 constexpr int kMaxLoadRoom = 10;
 constexpr float kWorkPerOccupancy = 0.16F;  // the share of instructions that doubling the warps would be worth
-// Speed goes with this power of the resident warps, until they are several times enough to fill every issue slot.
-constexpr double kWarpsMatter = 0.6, kWarpsHardlyMatter = 0.15, kSaturated = 4.5, kEnoughToRemake = 2.4;
+constexpr double kEnoughToRemake = 2.4;     // times over that the resident warps could fill every issue slot
+// Fitted to kernels that were timed at every step of occupancy.
+constexpr double kWaitsFelt = 0.7;
+constexpr double kBlockTurnover = 0.5;  // of a block's time, in which its warps start, meet or end and hide nothing
+// Grids of large blocks are often sized to fill the GPU once, which needs full occupancy.
+constexpr uint32_t kLargeBlock = 256, kLeastDeclared = 24;
+constexpr double kSecondWave = 1.15;
 constexpr float kFewMoves = 0.01F, kManyMoves = 0.02F;  // as shares of all instructions
 
 class Allocator {
@@ -77,6 +82,8 @@ class Allocator {
                                               plan_.threads != 0 ? plan_.shared_bytes : 0});
   }
 
+  bool is_full(uint32_t declared) const { return occupancy(declared).warps == occupancy(kLeastDeclared).warps; }
+
   // The most registers that cost no more occupancy than `values` of them do.
   uint32_t step_for(int values) const {
     const auto declared =
@@ -113,10 +120,11 @@ class Allocator {
   bool reach_for_occupancy(double saturation) {
     const uint32_t threads = plan_.threads != 0 ? plan_.threads : kUsualThreads;
     int tries = 0;
-    for (; tries < kStepsTried && saturation < kEnoughToRemake; ++tries) {
+    for (; tries < kStepsTried; ++tries) {
       const uint32_t blocks = occupancy(step_for(need_[0] + kAlignmentRoom)).blocks;
       const uint32_t declared = machine::most_registers(plan_.machine, threads, blocks + 1);
       if (declared == 0 || occupancy(declared).blocks <= blocks || 2 * need_[0] > 3 * usable(declared)) break;
+      if (saturation >= kEnoughToRemake && (plan_.threads < kLargeBlock || !is_full(declared))) break;
       const float gain = static_cast<float>(occupancy(declared).blocks - blocks) / static_cast<float>(blocks);
       if (tries == 0) reorder(base_);
       const Room room{File::R, usable(declared) - kAlignmentRoom, budgets_};
@@ -161,6 +169,15 @@ class Allocator {
     return estimate.issue * occupancy(target_).warps / plan_.machine.schedulers / std::max(1.0, estimate.cycles);
   }
 
+  // The cycles that a warp costs its scheduler: its own issue, and its share of the waits that all of them overlap.
+  double cost(double issue, double cycles, uint32_t declared) const {
+    const machine::Occupancy resident = occupancy(declared);
+    const double overlapped = kWaitsFelt * cycles * plan_.machine.schedulers / std::max(1U, resident.warps);
+    const bool may_add_wave = plan_.threads >= kLargeBlock && !is_full(declared);
+    return (issue + overlapped) * (1 + kBlockTurnover / std::max(1U, resident.blocks)) *
+           (may_add_wave ? kSecondWave : 1);
+  }
+
   // More registers mean fewer warps, which pays only if each is then enough faster.
   void choose_target() {
     Estimate estimate = schedule_at_least_step();
@@ -174,13 +191,12 @@ class Allocator {
     }
     for (int step = 1; step < kStepsTried && target_ < plan_.max_registers; ++step) {
       const uint32_t next = step_for(usable(target_) + 1);
-      const double warps_kept = static_cast<double>(occupancy(next).warps) / occupancy(target_).warps;
-      const double worth = std::pow(warps_kept, saturation(estimate) < kSaturated ? kWarpsMatter : kWarpsHardlyMatter);
-      if (estimate.cycles - estimate.lost >= worth * estimate.cycles) break;
+      const double now = cost(estimate.issue, estimate.cycles, target_);
+      if (cost(estimate.issue, estimate.cycles - estimate.lost, next) >= now) break;
       const uint32_t current = std::exchange(target_, next);
       reorder(base_);
       const Estimate roomier = schedule();
-      if (roomier.cycles >= worth * estimate.cycles) {
+      if (cost(roomier.issue, roomier.cycles, next) >= now) {
         target_ = current;
         break;
       }
@@ -199,15 +215,9 @@ class Allocator {
     for (const File file : {File::UP, File::P, File::UR}) {
       if (!moves(file, kFileSizes[number_of(file)])) return file;
     }
-    const size_t earlier_splits = assignment.splits.size();
-    for (uint32_t declared = target_;; declared = step_for(usable(declared) + 1)) {
-      const std::optional<float> cost =
-          moves(File::R, budgets_.varies() ? kFileSizes[0] : declared - kReservedRegisters);
-      if (cost && (*cost <= kManyMoves * work || (!can_tighten() && declared == plan_.max_registers)))
-        return std::nullopt;
-      if (can_tighten() || declared == plan_.max_registers) return File::R;
-      assignment.splits.resize(earlier_splits);
-    }
+    const std::optional<float> cost = moves(File::R, budgets_.varies() ? kFileSizes[0] : target_ - kReservedRegisters);
+    const bool is_last_chance = !can_tighten() && target_ == plan_.max_registers;
+    return cost && (*cost <= kManyMoves * work || is_last_chance) ? std::nullopt : std::optional(File::R);
   }
 
   // Alignment leaves gaps, so the schedule may have to stay some way below the registers that there are.
@@ -226,8 +236,11 @@ class Allocator {
     int& slack = slack_[number_of(file)];
     if (file == File::R && can_tighten()) {
       headroom_ += 3 + static_cast<int>(target_ / 32);
+    } else if (file == File::R && target_ < plan_.max_registers) {
+      target_ =
+          m_.ir.is_kernel ? step_for(usable(target_) + 1) : std::min(plan_.max_registers, target_ + target_ / 8 + 2);
+      headroom_ = 1;
     } else if (file == File::R) {
-      target_ = plan_.max_registers;
       slack += 2 + slack + static_cast<int>(plan_.max_registers / 64);
     } else {
       slack += file == File::UR ? 4 : 1;

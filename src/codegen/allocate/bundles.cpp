@@ -44,6 +44,7 @@ Bundles::Bundles(const Function& function, const Liveness& live, Thrift thrift)
     }
   }
   pin_flights();
+  if (thrift == Thrift::None) for_each_instruction(m_, [this](InstId id) { work_in_place(m_[id]); });
   find_bank_rivals();
   for (BundleId id = 1; id < bundles.size(); ++id) {
     const Bundle& bundle = bundles[id];
@@ -183,6 +184,17 @@ LanePlace Bundles::group_sources(InstId id, std::span<const Ref> run) {
     if (!harmless || !unite(wanted, now)) occupy(wanted, at, at + 1);
   }
   return first;
+}
+
+// Whoever overwrites the source of a slow reader must wait for it to be read, unless that is the reader itself.
+void Bundles::work_in_place(const Inst& inst) {
+  if (inst.def_count != 1 || inst.use_count == 0 || !isa::timing(inst.timing).reads_late) return;
+  const LanePlace result = find(m_.defs(inst)[0].reg);
+  const LanePlace source = find(m_.uses(inst)[0].reg);
+  const auto is_word = [this](LanePlace place) {
+    return bundles[place.bundle].width == 1 && bundles[place.bundle].file == File::R;
+  };
+  if (is_word(result) && is_word(source)) unite(result, source);
 }
 
 // A product's registers stay taken until the wait that retires it.

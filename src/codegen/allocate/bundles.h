@@ -108,6 +108,7 @@ class Bundles {
   void join_phis(BlockId from);
   LanePlace group_sources(InstId id, std::span<const Ref> run);
   bool can_host(LanePlace first, std::span<const Ref> run, uint32_t point, bool copies_allowed);
+  void work_in_place(const Inst& inst);
   void pin_flights();
 
   // banks.cpp

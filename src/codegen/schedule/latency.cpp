@@ -85,7 +85,8 @@ class ListScheduler {
       state.pipe = static_cast<uint8_t>(timing.pipe);
       state.occupancy = timing.pipe == isa::Pipe::None ? 0 : timing.occupancy;
       state.height = fetches || inst.def_count != 0 ? timing.latency : 1;
-      state.urgency = far || is_matrix_product(inst) ? Urgency::Far : near ? Urgency::Near : Urgency::None;
+      const bool signals = inst.opcode.op == isa::Op::SYNCS && inst.opcode.has(Mod::ARRIVE);  // other warps wait for it
+      state.urgency = far || signals || is_matrix_product(inst) ? Urgency::Far : near ? Urgency::Near : Urgency::None;
       state.pinned = !inst.converged && inst.def_count != 0 && is_uniform(File{r_.values[r_.defs(n)[0]].file});
       state.waiting = static_cast<uint16_t>(r_.edges_in(n).size());
       state.lazy = inst.use_count == 0 && inst.def_count != 0 && !timing.variable && state.waiting == 0;
@@ -101,8 +102,11 @@ class ListScheduler {
 
   void rank() {
     for (NodeSet* set : {&ready_, &near_, &far_}) set->clear();
+    int slow_pipe = 0;  // the height of its next instruction, with all that queue behind it
     for (auto n = static_cast<NodeId>(states_.size()); n-- > 0;) {
-      const State& state = states_[n];
+      State& state = states_[n];
+      if (isa::Pipe{state.pipe} == isa::Pipe::Xu)
+        slow_pipe = state.height = std::max(state.height, slow_pipe + state.occupancy);
       for (const Region::Edge& edge : r_.edges_in(n)) {
         State& before = states_[edge.from];
         before.height = std::max(before.height, state.height + edge.latency);
@@ -296,7 +300,7 @@ class ListScheduler {
 
 Estimate order_for_latency(Function& m, const Liveness& live, Pressure limits, const Budgets& budgets,
                            const Tuning& tuning) {
-  Region region(m, live);
+  Region region(m, live, Region::Aim::Latency);
   ListScheduler scheduler(region, tuning);
   Estimate total;
   const int margin = static_cast<int>(budgets.on_entry(0)) - limits[0];

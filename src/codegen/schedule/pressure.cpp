@@ -15,9 +15,7 @@ namespace {
 
 // Within these nothing is gained by trying harder.
 constexpr Pressure kComfortable{22, 32, 6, 4};
-constexpr int kWorthPulling = 28;  // vector registers, past which occupancy starts to fall
-// This takes linear time, so it can look far: a wide tile is often written one long step at a time.
-constexpr size_t kMaxStretch = 16384;
+constexpr int kWorthPulling = 30;  // vector registers, past which occupancy starts to fall
 
 class Orderer {
  public:
@@ -29,25 +27,14 @@ class Orderer {
     if (!reorder || instructions.size() < 3) return peak;
     if (excess(peak) == 0) return peak;
     r_.connect();
-    const auto keep_if_better = [&] {
-      const Pressure reached = measure(trial_);
-      if (excess(reached) >= excess(peak)) return;
-      peak = reached;
-      best_.swap(trial_);
-    };
     for (const bool depth_first : {false, true}) {
       if (excess(peak) == 0) break;
       schedule(depth_first);
-      keep_if_better();
+      const Pressure reached = measure(trial_);
+      if (excess(reached) < excess(peak)) keep_trial(peak, reached);
     }
-    if (peak[0] > kWorthPulling || peak[number_of(File::P)] > kFileSizes[number_of(File::P)]) {
-      pull_users_forward(r_, best_, trial_);
-      keep_if_better();
-    }
-    if (peak[0] > 2 * kWorthPulling) {
-      pull_users_forward(r_, as_written(), trial_);
-      keep_if_better();
-    }
+    if (words(peak) > kWorthPulling) try_pulling(best_, peak);
+    if (words(peak) > 2 * kWorthPulling) try_pulling(as_written(), peak);
     for (size_t i = 0; i < best_.size(); ++i) instructions[i] = r_.nodes[best_[best_.size() - 1 - i]].id;
     return peak;
   }
@@ -64,6 +51,21 @@ class Orderer {
     for (size_t file = 0; file < kFiles; ++file)
       sum += std::max(0, peak[file] - kComfortable[file]) * (file == 1 ? 1 : 2);
     return sum;
+  }
+
+  // With those that spilled predicates would take.
+  static int words(const Pressure& peak) { return peak[0] + std::max(0, peak[number_of(File::P)] - isa::kPT); }
+
+  void keep_trial(Pressure& peak, const Pressure& reached) {
+    peak = reached;
+    best_.swap(trial_);
+  }
+
+  // It also separates loads that could have gone together, so it must save a fifth.
+  void try_pulling(std::span<const NodeId> order, Pressure& peak) {
+    pull_users_forward(r_, order, trial_);
+    const Pressure reached = measure(trial_);
+    if (5 * words(reached) <= 4 * words(peak) && excess(reached) < excess(peak)) keep_trial(peak, reached);
   }
 
   void reset_live() {
@@ -155,7 +157,7 @@ Pressure pressure_at_call(const Region& region, const Plan& plan) {
 }  // namespace
 
 Pressure order_for_pressure(Function& m, const Liveness& live, const Plan& plan, bool reorder) {
-  Region region(m, live, kMaxStretch);
+  Region region(m, live, Region::Aim::Pressure);
   Orderer orderer(region);
   Pressure peak{};
   region.for_each([&](std::span<InstId> instructions) {

@@ -7,9 +7,14 @@
 namespace warpsmith::codegen {
 namespace {
 
+// Ordering for pressure takes linear time, so it can look far: a wide tile is often written one long step at a time.
+constexpr size_t kMaxStretch = 16384;
 constexpr unsigned kGuardLatency = 13;
 constexpr unsigned kProductShadow = 200;  // from the last product to the end of a wait, at a guess
 constexpr int kMaxStoresPassed = 16;
+constexpr uint32_t kSectorBytes = 32;
+constexpr size_t kMaxLeaders = 16;
+constexpr unsigned kFirstUse = 8;  // cycles, so that whatever waits for a load is placed first
 
 // The bytes that a weak load or store touches.
 struct Extent {
@@ -50,6 +55,16 @@ Extent extent_of(const Function& m, const Inst& inst) {
 
 bool awaits_products(const Inst& inst) { return inst.timing == isa::TimingClass::GmmaWait; }
 
+// It only computes, and from nothing that a product may still be writing.
+bool is_clear_of_products(const Function& m, const Inst& inst) {
+  const auto is_product = [&m](const Ref& use) { return is_matrix_product(m[m[use.reg].def]); };
+  const auto may_be_product = [&](const Ref& use) {
+    const Inst& maker = m[m[use.reg].def];
+    return maker.pseudo == Pseudo::Phi ? std::ranges::any_of(m.uses(maker), is_product) : is_matrix_product(maker);
+  };
+  return inst.effects.pure() && inst.pseudo == Pseudo::None && std::ranges::none_of(m.uses(inst), may_be_product);
+}
+
 bool stands_alone(const Inst& inst) {
   return (inst.effects.has(ir::Effects::kBoundary) && !awaits_products(inst)) || inst.pseudo == Pseudo::Branch;
 }
@@ -67,8 +82,12 @@ unsigned latency_between(const Inst& producer, const Inst& consumer, const Ref& 
 
 }  // namespace
 
-Region::Region(Function& function, const Liveness& liveness, size_t max_length)
-    : m(function), live_(liveness), max_length_(max_length), standings_(m.regs.size()) {
+Region::Region(Function& function, const Liveness& liveness, Aim aim)
+    : m(function),
+      live_(liveness),
+      for_latency_(aim == Aim::Latency),
+      max_length_(for_latency_ ? kMaxRegion : kMaxStretch),
+      standings_(m.regs.size()) {
   for (BlockId id = 0; id < m.blocks.size(); ++id) {
     for (const InstId phi : m.blocks[id].phis) {
       const auto inputs = m.uses(m[phi]);
@@ -171,13 +190,16 @@ void Region::follow_readers(Reg reg, NodeId node) {
   if (standings_[reg].stamp != stamp_) return;
   Value& value = values[standings_[reg].value];
   if (value.outlives || (value.last_user != kNoNode && value.last_user > node)) return;
-  for (uint32_t read = value.last_read; read != 0; read = reads_[read].previous) add_edge(reads_[read].node, node, 1);
+  for (uint32_t read = value.last_read; read != 0; read = reads_[read].previous)
+    add_edge(reads_[read].node, node, 1, true);
 }
 
 // The latest writer of a state that a load must follow: it passes stores to other offsets from its own address.
 NodeId Region::writer_for(const Inst& reader, int state) const {
   NodeId writer = last_writer_[state];
   if (writer == kNoNode) return writer;
+  if (for_latency_ && 1 << state == ir::state::kGlobal && m[nodes[writer].id].effects.has(ir::Effects::kLetsLoadsRise))
+    return kNoNode;
   const Extent extent = extent_of(m, reader);
   for (int passed = 0; passed < kMaxStoresPassed && extent.bytes != 0 && writer != kNoNode &&
                        extent.misses(extent_of(m, m[nodes[writer].id]));
@@ -205,38 +227,46 @@ void Region::order_effects(NodeId node, const Inst& inst) {
   }
 }
 
-// A pipelined loop starts its next copies once a wait has freed their buffer. What they need can be ready by then.
-void Region::find_copy_setup() {
-  for (NodeId n = size(); n-- > 0;) {
-    const Inst& inst = m[nodes[n].id];
-    const auto reads_product = [this](const Ref& use) { return is_matrix_product(m[m[use.reg].def]); };
-    nodes[n].passes_waits = (nodes[n].passes_waits || inst.use_count == 0) && inst.effects.pure() &&
-                            inst.pseudo == Pseudo::None && std::ranges::none_of(m.uses(inst), reads_product);
-    if (!nodes[n].passes_waits && inst.opcode.op != isa::Op::LDGSTS && inst.opcode.op != isa::Op::UTMALDG) continue;
-    for (const uint32_t v : uses(n)) {
-      if (values[v].definer != kNoNode) nodes[values[v].definer].passes_waits = true;
-    }
+// Triton masks a vector's elements one by one where it cannot tell that they agree. Loads of a sector that is still on
+// its way would fill the queue that other misses need. Once it has come, they are hits.
+void Region::follow_same_sector(NodeId node) {
+  const Inst& inst = m[nodes[node].id];
+  const Extent extent = extent_of(m, inst);
+  if (extent.bytes == 0 || extent.bytes > sizeof(uint32_t)) return;
+  for (const NodeId leader : std::span(sector_leaders_).last(std::min(sector_leaders_.size(), kMaxLeaders))) {
+    const Extent first = extent_of(m, m[nodes[leader].id]);
+    if (first.from == extent.from &&
+        std::min(extent.offset - first.offset, first.offset - extent.offset) < kSectorBytes)
+      return add_edge(leader, node, isa::timing(inst.timing).latency + kFirstUse);
   }
+  sector_leaders_.push_back(node);
 }
 
-// Registers do not show that a product's results are ready only after the wait, so nothing else crosses one.
-void Region::order_around_waits(NodeId node, NodeId& last_wait) {
-  if (!awaits_products(m[nodes[node].id])) {
-    if (last_wait != kNoNode && !nodes[node].passes_waits) add_edge(last_wait, node, 1);
-    return;
+// Registers do not show that a product's results are ready only after the wait, so what may read them stays behind it.
+// Other work can fill the wait. It may stall for its own operands, so it must not come before the products.
+void Region::order_around_products(NodeId node) {
+  const Inst& inst = m[nodes[node].id];
+  if (awaits_products(inst)) {
+    for (NodeId before = last_wait_ == kNoNode ? 0 : last_wait_; before < node; ++before)
+      add_edge(before, node, is_matrix_product(m[nodes[before].id]) ? kProductShadow : 1);
+    last_wait_ = node;
+  } else if (last_wait_ != kNoNode || last_product_ != kNoNode) {
+    if (!for_latency_ || !is_clear_of_products(m, inst)) {
+      add_edge(last_wait_, node, 1);
+    } else if (inst.def_count != 0 && inst.use_count != 0 && !is_uniform(m[m.defs(inst)[0].reg].file)) {
+      add_edge(last_product_, node, 1);
+    }
   }
-  if (last_wait == kNoNode) find_copy_setup();
-  for (NodeId before = last_wait == kNoNode ? 0 : last_wait; before < node; ++before)
-    add_edge(before, node, is_matrix_product(m[nodes[before].id]) ? kProductShadow : 1);
-  last_wait = node;
+  if (is_matrix_product(inst)) last_product_ = node;
 }
 
 void Region::connect() {
   edges.resize(1);
   reads_.resize(1);
   last_writer_.fill(kNoNode);
+  sector_leaders_.clear();
   for (std::vector<NodeId>& readers : readers_) readers.clear();
-  NodeId last_blocker = kNoNode, last_wait = kNoNode;
+  NodeId last_blocker = last_wait_ = last_product_ = kNoNode;
   for (NodeId n = 0; n < size(); ++n) {
     const Inst& inst = m[nodes[n].id];
     nodes[n].first_in = static_cast<uint32_t>(edges.size());
@@ -251,7 +281,8 @@ void Region::connect() {
       if (!inst.converged && is_uniform(m[def.reg].file)) add_edge(last_blocker, n, 1);
     }
     if (!inst.effects.pure()) order_effects(n, inst);
-    order_around_waits(n, last_wait);
+    if (for_latency_ && inst.guarded && inst.opcode.op == isa::Op::LDG) follow_same_sector(n);
+    order_around_products(n);
     if (!inst.converged && inst.effects.has(ir::Effects::kConvergent | ir::Effects::kBlocks)) {
       for (const NodeId reader : scratch_readers_) add_edge(reader, n, 1);
       scratch_readers_.clear();

@@ -17,7 +17,7 @@ class Region {
   struct Edge {
     NodeId from, to;
     uint16_t latency;
-    bool carries_value;
+    bool carries_value;  // or frees the register for one
 
     uint32_t next_out;  // from the same node; 0 ends the list
   };
@@ -26,7 +26,6 @@ class Region {
     uint32_t first_in = 0, end_in = 0;  // in edges
     uint32_t first_out = 0;
     uint32_t first_value = 0, end_defs = 0, end_uses = 0;  // in node_values
-    bool passes_waits = false;                             // for matrix products
     NodeId earlier_writer = kNoNode;                       // for a store: of the one state that it writes
   };
   // A register that the region defines or uses.
@@ -39,7 +38,10 @@ class Region {
     uint32_t last_read = 0;  // in reads_
   };
 
-  Region(Function& function, const Liveness& liveness, size_t max_length = kMaxRegion);
+  // Only what serves latency lets an instruction rise above a barrier or a wait that it need not follow.
+  enum class Aim : uint8_t { Pressure, Latency };
+
+  Region(Function& function, const Liveness& liveness, Aim aim);
 
   // Calls `visit(instructions)` with each region built in turn. It may reorder them.
   template <typename Visit>
@@ -100,17 +102,20 @@ class Region {
   void follow_readers(Reg reg, NodeId node);
   NodeId writer_for(const Inst& reader, int state) const;
   void order_effects(NodeId node, const Inst& inst);
-  void find_copy_setup();
-  void order_around_waits(NodeId node, NodeId& last_wait);
+  void follow_same_sector(NodeId node);
+
+  void order_around_products(NodeId node);
 
   const Liveness& live_;
+  bool for_latency_;
   size_t max_length_;
   IdVector<Reg, Standing> standings_;
   uint32_t stamp_ = 0;
   std::vector<Read> reads_;
   std::array<NodeId, 8> last_writer_{};
   std::array<std::vector<NodeId>, 8> readers_;
-  std::vector<NodeId> scratch_readers_;
+  std::vector<NodeId> scratch_readers_, sector_leaders_;
+  NodeId last_wait_ = kNoNode, last_product_ = kNoNode;
 };
 
 }  // namespace warpsmith::codegen
