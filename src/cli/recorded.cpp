@@ -35,6 +35,7 @@ Recorded::Recorded(const std::string& path, const std::string& only) {
   cases_ = Source::read(fmt::format("{}/{}", folder, launch::kCasesFile)).apply([&](std::string_view text) {
     return launch::parse_cases(text, folder);
   });
+  if (cases_.empty()) fail("'{}' has no cases", path);
   std::erase_if(cases_, [&](const launch::Case& one) { return !std::regex_search(one.name, pattern); });
   if (cases_.empty()) fail("'{}' has no case whose name matches '{}'", path, only);
 }

@@ -110,14 +110,14 @@ class Narrator {
     const uint32_t warps = std::max(1U, fits_.warps / machine_.schedulers);
     for (const sass::Region& loop : sass::estimate_cycles(story_.code, machine_).loops) {
       if (loop.first == loop.last && loop.last + 1 == story_.code.size()) continue;  // the branch that closes all code
+      const std::string together =
+          warps == 1 ? "" : fmt::format(", and {:.0f} with {} warps to a scheduler", loop.cycles(warps), warps);
       section.notes.push_back(
           {fmt::format("{:04x}-{:04x}", loop.first * isa::kInstructionBytes, loop.last * isa::kInstructionBytes),
-           fmt::format(
-               "{}, depth {}: {}. A trip takes about {} cycles alone, and {:.0f} with {} to a scheduler, bound by "
-               "{}. Busiest pipe: {}, for {} cycles a warp",
-               place(loop.last), loop.depth, count_of(loop.instructions, "instruction"), loop.latency,
-               loop.cycles(warps), count_of(warps, "warp"), loop.bound(warps), sass::name(loop.busiest()),
-               loop.busy(loop.busiest())),
+           fmt::format("{}, depth {}: {}. A trip takes about {:.0f} cycles alone{}, bound by {}. Busiest pipe: {}, for {} "
+                       "cycles a warp",
+               place(loop.last), loop.depth, count_of(loop.instructions, "instruction"), loop.cycles(1), together,
+               loop.bound(warps), sass::name(loop.busiest()), loop.busy(loop.busiest())),
            line(loop.last), loop.first, loop.last});
     }
     if (section.notes.empty()) section.notes.push_back({"None", "No branch goes backward"});
