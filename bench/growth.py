@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """How compile time and peak memory grow with the size of a module, for four shapes of program. Needs GNU time."""
 
 import argparse

@@ -70,6 +70,9 @@ def main() -> int:
     parser.add_argument("--runs", type=int, default=3, metavar="N", help="runs of each module by each library")
     parser.add_argument("-v", "--verbose", action="store_true", help="print each module's times")
     options = parser.parse_args()
+    for archive in (options.warpsmith, options.nvidia):
+        if not archive.is_file():
+            parser.error(f"there is no file {archive}")
 
     with tempfile.TemporaryDirectory() as scratch:
         libraries = [load(options.warpsmith, Path(scratch, "ours.so")), load(options.nvidia, Path(scratch, "nv.so"))]

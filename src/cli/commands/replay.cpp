@@ -79,8 +79,9 @@ class Replay : public Command {
         cases.size(), [&](size_t i) { return replay(cases[i], ours[i], theirs.empty() ? nullptr : &theirs[i]); },
         [&](size_t i, const Outcome& outcome) { report(cases[i], outcome); });
 
-    fmt::print("Compiling took {:.1f} s and running {:.1f} s. {} of the passes are within rounding, not exact\n",
-               seconds_between(start, compiled), seconds_between(compiled, Clock::now()), rounded_);
+    fmt::print("Compiling took {:.1f} s and running {:.1f} s\n", seconds_between(start, compiled),
+               seconds_between(compiled, Clock::now()));
+    if (rounded_ != 0) fmt::print("Passes that are within rounding, not exact: {}\n", rounded_);
     fmt::print("{} passed, {} failed\n", passed_, cases.size() - passed_);
     return passed_ == cases.size() ? 0 : 1;
   }
