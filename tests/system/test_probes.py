@@ -191,6 +191,11 @@ def test_traces_of_nested_loops_each_count_their_own_trips(run):
     ]
 
 
+def test_warps_that_exit_inside_a_region_hide_no_other_spans(run):
+    body = on_lines("setp.lt.u32 %p1, %r0, 40; @%p1 exit;", "mov.f32 %f1, %f0;")
+    assert " 3 spans" in run(body, "trace model.py:10-12")
+
+
 def test_a_trace_of_ptx_lines_can_hold_a_whole_loop(run):
     assert "4 spans" in run(LOOP, "trace 12-19")
 

@@ -1,6 +1,7 @@
 // Walks the events of a buffer, which a faulty kernel may have overwritten. Private to this folder.
 #pragma once
 
+#include <algorithm>
 #include <cstring>
 
 #include "inspect/readings.h"
@@ -17,12 +18,14 @@ T record_at(ByteView bytes, size_t at = 0) {
 // Calls visit(event, what follows it).
 template <typename Visit>
 void for_each_event(const Reading& reading, Visit visit) {
-  for (ByteView rest = ByteView(reading.buffer).subspan(reading.table.events_at());
-       rest.size() >= sizeof(probes::Event);) {
+  ByteView rest = ByteView(reading.buffer).subspan(reading.table.events_at());
+  rest = rest.first(std::min<uint64_t>(rest.size(), record_at<probes::Header>(reading.buffer).reserved));
+  while (rest.size() >= sizeof(probes::Event)) {
     const auto event = record_at<probes::Event>(rest);
-    if (event.bytes < sizeof event || event.bytes > rest.size()) return;
-    visit(event, rest.subspan(sizeof event, event.bytes - sizeof event));
-    rest = rest.subspan(event.bytes);
+    const bool unused = event.bytes == 0;  // room that was taken and never written
+    if (!unused && (event.bytes < sizeof event || event.bytes > rest.size())) return;
+    if (!unused) visit(event, rest.subspan(sizeof event, event.bytes - sizeof event));
+    rest = rest.subspan(unused ? sizeof(probes::Span) : event.bytes);
   }
 }
 

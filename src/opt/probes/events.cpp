@@ -41,10 +41,13 @@ void count_dropped(Writer& w, Value events, Value guard) {
   w.count(w.add(w.buffer(offsetof(Header, dropped)), own), events, guard);
 }
 
-Room::Room(Writer& w, uint32_t site, uint32_t bytes, Value guard) : w_(w) {
-  const Value before = w.count(w.buffer(offsetof(Header, reserved)), w.b32(bytes), guard);
-  at = w.low(before);
-  fits = w.both(guard, w.compare(kAtMost, w.offset(before, bytes), w.b64(w.plan.event_bytes)));
+Value reserve(Writer& w, uint32_t bytes, Value guard) {
+  return w.count(w.buffer(offsetof(Header, reserved)), w.b32(bytes), guard);
+}
+
+Room::Room(Writer& w, uint32_t site, uint32_t bytes, Value guard, Value reserved) : w_(w) {
+  at = w.low(reserved);
+  fits = w.both(guard, w.compare(kAtMost, w.offset(reserved, bytes), w.b64(w.plan.event_bytes)));
   const Value warp = w.binary(Op::ShrU, number_of(w, SpecialRegister::Tid, cubin::kBlockShape), 5);
   const Value sm_and_warp = w.permute(w.sample(SpecialRegister::Smid, Type::B32), warp, 0x5410);
   put(0, {w.b32(bytes), w.b32(site), w.f.bank({cubin::kLaunchNumber, 0}), sm_and_warp});

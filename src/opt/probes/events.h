@@ -9,13 +9,15 @@ namespace warpsmith::opt::probes {
 Value is_chosen(Writer& w, const Point& point);
 // Of the byte at a 32-bit offset among the events.
 Value event_address(Writer& w, Value offset);
+// An atomic. It gives a 64-bit offset among the events, which may lie past their end.
+Value reserve(Writer& w, uint32_t bytes, Value guard);
 void count_dropped(Writer& w, Value events, Value guard);
 
 // Room for one event. Nothing is written unless it fits.
 class Room {
  public:
-  // Takes it with an atomic, and writes the Event that `bytes` begin with.
-  Room(Writer& w, uint32_t site, uint32_t bytes, Value guard);
+  // Writes the Event that `bytes` begin with, at what reserve() gave.
+  Room(Writer& w, uint32_t site, uint32_t bytes, Value guard, Value reserved);
 
   // Writes what follows the Event.
   void fill(const std::vector<Value>& words) { put(sizeof(Event), words); }

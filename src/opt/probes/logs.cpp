@@ -12,7 +12,8 @@ void log(Writer& w, Value probe) {
   const auto write = [&] {
     std::vector<Value> words;
     for (const Value value : values) w.append_words(value, words);
-    Room room(w, point.site, align_up(sizeof(Event) + 4 * words.size(), sizeof(Span)), Value::None);
+    const uint32_t bytes = align_up(sizeof(Event) + 4 * words.size(), sizeof(Span));
+    Room room(w, point.site, bytes, Value::None, reserve(w, bytes, Value::None));
     room.fill(words);
     count_dropped(w, w.b32(1), w.invert(room.fits));
   };

@@ -2,11 +2,14 @@
 // loads by 5%. So in a loop each lane of a warp keeps one span in registers, and they write theirs together when none
 // has room for another, and when they leave.
 //
-// One thread, the leader, finds the room. It takes a chunk with an atomic, and uses that for several writes.
+// One thread, the leader, finds the room. It takes a chunk with an atomic, and uses that for several writes. Where
+// the function starts with a region, it asks for the first chunk there, so that the region's work hides the wait.
 //
 // All of this works on whichever threads are here, and no branch parts them, so it needs no reunion.
+#include <algorithm>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "ir/ssa.h"
 #include "opt/probes/events.h"
@@ -41,6 +44,11 @@ class Expander {
   struct Region {
     ir::VariableId start, open;
   };
+  // A chunk that was asked for ahead. If the thread leaves the region it stays zero, and the reader skips it.
+  struct Order {
+    uint32_t site;
+    Value placed, reserved;
+  };
   // The span that a thread keeps. It has none while the two are equal.
   struct Batch {
     uint32_t site;
@@ -48,6 +56,7 @@ class Expander {
   };
 
   Value read(ir::VariableId variable) { return variables_.read(variable, Type::B32); }
+  bool repeats(BlockId block) const { return f_.blocks[block].loop != kNoBlock || f_.irreducible; }
 
   void survey() {
     for (const ir::Block& block : f_.blocks) {
@@ -59,8 +68,7 @@ class Expander {
         }
         if (w_.point_of(value).starts) continue;
         if (block.loop != kNoBlock) stops_.emplace(block.loop, value);
-        const bool repeats = block.loop != kNoBlock || f_.irreducible;
-        chunk_spans_ = repeats ? kMostSpans : std::min(chunk_spans_ + 1, kMostSpans);
+        chunk_spans_ = repeats(f_[value].block) ? kMostSpans : std::min(chunk_spans_ + 1, kMostSpans);
       }
     }
   }
@@ -84,11 +92,22 @@ class Expander {
     variables_.write(region.open, w_.truth(false));
   }
 
+  // Another might take a chunk first, and leave the one that was ordered unused.
+  bool is_only_trace() const { return std::ranges::count(w_.plan.requests, Kind::Trace, &Request::kind) == 1; }
+  uint32_t chunk_bytes() const { return kChunkStart + chunk_spans_ * sizeof(Span); }
+
+  void order_chunk(const Point& point) {
+    const Value leader = w_.elect();
+    const Value placed = w_.both(leader, is_chosen(w_, point));
+    order_ = {point.site, placed, reserve(w_, chunk_bytes(), placed)};
+  }
+
   void visit(Value value) {
     if (!w_.is_probe(value, Kind::Trace)) return w_.keep(value);
     const Point& point = w_.point_of(value);
     const Region region = regions_[point.site];
     if (point.starts) {
+      if (w_.original == 0 && !order_ && is_only_trace()) order_chunk(point);
       variables_.write(region.start, w_.sample(SpecialRegister::Clock, Type::B32));
       return variables_.write(region.open, w_.truth(true));
     }
@@ -98,7 +117,9 @@ class Expander {
       add_to_batch(batch->second, start, wanted);
     } else {
       const Value stop = w_.sample(SpecialRegister::Clock, Type::B32);
-      write_spans(point.site, start, stop, w_.one_of(wanted));
+      // An order is used once, so not by a stop that can run again.
+      const bool ordered = order_ && order_->site == point.site && !repeats(w_.original);
+      write_spans(point.site, start, stop, w_.one_of(wanted), ordered ? std::exchange(order_, {}) : std::nullopt);
     }
     close(region);
   }
@@ -140,9 +161,9 @@ class Expander {
     const Value crowded = w_.invert(w_.any_thread(free));
     const Value detour = w_.both(w_.any_thread(wanted), crowded);
     keep(keeper, batch.start, start);
-    const Value stop = w_.sample(SpecialRegister::Clock, Type::B32);
-    keep(keeper, batch.stop, stop);
+    keep(keeper, batch.stop, w_.sample(SpecialRegister::Clock, Type::B32, keeper));
     w_.rarely(detour, [&] {
+      const Value stop = w_.sample(SpecialRegister::Clock, Type::B32);
       flush(batch);
       const Value first = w_.one_of(wanted);
       keep(first, batch.start, start);
@@ -155,8 +176,10 @@ class Expander {
     return w_.compare(ir::relation::kLess | ir::relation::kEqual, spans, left);
   }
 
-  void take_chunk(Value taker) {
-    Room room(w_, kChunk, kChunkStart + chunk_spans_ * sizeof(Span), taker);
+  void take_chunk(Value taker, const std::optional<Order>& order) {
+    Value reserved = reserve(w_, chunk_bytes(), order ? w_.both(taker, w_.invert(order->placed)) : taker);
+    if (order) reserved = w_.select(order->placed, order->reserved, reserved);
+    Room room(w_, kChunk, chunk_bytes(), taker, reserved);
     std::vector<Value> anchor;
     w_.append_words(w_.sample(SpecialRegister::Globaltimer, Type::B64), anchor);
     w_.append_words(w_.sample(SpecialRegister::Clock64, Type::B64), anchor);
@@ -167,13 +190,13 @@ class Expander {
   }
 
   // Of each thread that `has` one.
-  void write_spans(uint32_t site, Value start, Value stop, Value has) {
+  void write_spans(uint32_t site, Value start, Value stop, Value has, const std::optional<Order>& order = {}) {
     const Value writers = w_.ballot(has);
     const Value count = w_.count_bits(writers);
     const Value leader = w_.elect();
     const Value hopeful = w_.both(leader, w_.differs(read(cursor_), kFull));
     const Value taker = w_.both(hopeful, w_.invert(fit(count, read(cursor_))));
-    w_.rarely(w_.any_thread(taker), [&] { take_chunk(taker); });
+    w_.rarely(w_.any_thread(taker), [&] { take_chunk(taker, order); });
 
     const Value cursor = w_.from_thread(leader, read(cursor_));
     const Value fits = fit(count, cursor);
@@ -194,6 +217,7 @@ class Expander {
   std::multimap<BlockId, Value> stops_;       // by the innermost loop around them
   std::map<Value, Batch> batches_;            // by stop
   std::map<BlockId, std::set<Value>> exits_;  // the stops whose loops lead to a block
+  std::optional<Order> order_;
   ir::VariableId cursor_ = 0;
   uint32_t chunk_spans_ = 0;
 };

@@ -85,9 +85,9 @@ Value Writer::special(SpecialRegister which, uint8_t component) {
   return make(Op::Special, Type::B32, ir::to_attribute(id));
 }
 
-Value Writer::sample(SpecialRegister which, Type type) {
+Value Writer::sample(SpecialRegister which, Type type, Value guard) {
   const ir::SpecialId id{.special = static_cast<uint8_t>(which), .passive = true};
-  return append(Op::Sample, ir::to_attribute(id), {}, {&type, 1});
+  return append(Op::Sample, ir::to_attribute(id), {}, {&type, 1}, guard);
 }
 
 Value Writer::count_bits(Value word) {

@@ -37,7 +37,7 @@ class Writer : public ir::Builder {
   }
 
   Value special(ptx::SpecialRegister which, uint8_t component = 0);
-  Value sample(ptx::SpecialRegister which, Type type);
+  Value sample(ptx::SpecialRegister which, Type type, Value guard = Value::None);
   Value count_bits(Value word);
 
   // These look at the threads that are here, and wait for no others.
