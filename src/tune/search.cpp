@@ -61,12 +61,12 @@ class Climber {
     const double before = elapsed();
     finding_.microseconds = typical_time({time(usual_), time(usual_)});
     launch_seconds_ = (elapsed() - before) / 2;
-    exploring_ =
-        search.seconds - std::max(kConfirmingShare * search.seconds, (4 * kLeastConfirming + 2) * launch_seconds_);
+    deadline_ = search.seconds - before;  // the last check of the results can take as long as setting up did
+    exploring_ = deadline_ - std::max(kConfirmingShare * search.seconds, (4 * kLeastConfirming + 2) * launch_seconds_);
   }
 
   Finding run() {
-    // Every other choice makes new code for the seed to order, so those come first.
+    // Most other choices undo what a lucky seed has found, so they come first.
     do {
       while (has_time_for(1) && change_choices()) {
       }
@@ -227,9 +227,9 @@ class Climber {
   // Loading it again moves its code, so that a lucky address does not count as a gain.
   bool confirm() {
     load(best_);
-    finding_.cold = measure_afresh(Cache::Cold, (exploring_ + search_.seconds) / 2 - 2 * launch_seconds_);
+    finding_.cold = measure_afresh(Cache::Cold, (exploring_ + deadline_) / 2 - 2 * launch_seconds_);
     if (!finding_.cold.faster()) return false;
-    finding_.warm = measure_afresh(Cache::Warm, search_.seconds - 4 * launch_seconds_);
+    finding_.warm = measure_afresh(Cache::Warm, deadline_ - 4 * launch_seconds_);
     if (finding_.warm.ratio < kMostWarmLoss) return false;
     search_.running(best_.candidate.tuning);
     const auto agrees = [this](const Bench& bench) { return bench.compare(*best_.kernel).detail.empty(); };
@@ -246,7 +246,8 @@ class Climber {
   std::set<std::string> seen_;  // digests: many choices give the same code
   std::deque<Bench> benches_;
   double launch_seconds_ = 0;  // that one timing takes in all
-  double exploring_ = 0;       // the seconds that leave enough for confirming
+  double deadline_ = 0;
+  double exploring_ = 0;  // the seconds that leave enough for confirming
   uint16_t last_order_ = 0;
   Runner usual_, best_;
   Finding finding_;

@@ -28,7 +28,7 @@ class Space {
     vary_registers();
     vary_block_order();
     for (const Member member :
-         {&Tuning::eviction, &Tuning::yielding, &Tuning::prefetch, &Tuning::window, &Tuning::unroll,
+         {&Tuning::eviction, &Tuning::yielding, &Tuning::prefetch, &Tuning::window, &Tuning::unroll, &Tuning::pipeline,
           &Tuning::if_convert, &Tuning::balance, &Tuning::guard, &Tuning::promote}) {
       vary(member);
     }
@@ -80,7 +80,7 @@ class Space {
       const uint32_t most = machine::most_registers(machine_, threads_, blocks);
       if (most >= kLeastRegisters && 2 * most >= image_.registers) steps.push_back(static_cast<int>(most));
     }
-    steps.erase(std::ranges::unique(steps).begin(), steps.end());
+    steps.erase(std::unique(steps.begin(), steps.end()), steps.end());
     std::ranges::stable_sort(steps, {}, [now](int step) { return std::abs(step - now); });
     for (const int step : steps) set(&Tuning::registers, step).reserve = 0;
   }

@@ -166,6 +166,7 @@ class Tune : public Command {
     const std::string detail = fmt::format("{} from {:.1f} us, {} tried", measured, found.microseconds, timed);
     store.put(job.key, {job.launches[0]->launch.kernel, found.tuning, found.code, detail + ", on " + gpu});
     std::string note = fmt::format("{} in {:.2f} s: {}", detail, found.seconds, compiler::format_choices(found.tuning));
+    if (found.trials.empty()) note += "\n    no candidate fitted in the budget; try --again with more --seconds";
     for (const std::string& wrong : found.wrong) note += "\n    left out for a hazard or other results: " + wrong;
     return note;
   }
