@@ -1,8 +1,12 @@
 #include "hook/inputs.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 
+#include "hook/intercept.h"
+#include "jit/image.h"
+#include "jit/serve.h"
 #include "support/error.h"
 #include "support/file.h"
 #include "support/text.h"
@@ -22,11 +26,33 @@ struct Option {
   std::string_view value;
 };
 
+bool forces_jit() {
+  const char* value = std::getenv("CUDA_FORCE_PTX_JIT");
+  return value != nullptr && std::atoi(value) != 0;
+}
+
 }  // namespace
 
-std::string ptx_text(const void* data, size_t size) {
-  const auto* text = static_cast<const char*>(data);
-  return {text, strnlen(text, size)};
+std::optional<Source> find_ptx(ByteView image) try {
+  if (jit::is_cubin(image)) return std::nullopt;
+  if (!jit::is_fat_binary(image)) {
+    const bool is_ptx = text_of(image).find(".version") != std::string_view::npos;
+    return is_ptx ? std::optional(Source{.bare = text_of(image)}) : std::nullopt;
+  }
+  std::optional<jit::FatEntry> entry = jit::choose_entry(image, forces_jit());
+  if (!entry || entry->kind != jit::FatEntry::Kind::Ptx) return std::nullopt;
+  return Source{.unpacked = entry->unpack(), .flags = std::move(entry->flags)};
+} catch (const Error& error) {
+  jit::hand_on(*settings(), {}, error.what());
+  return std::nullopt;
+}
+
+std::string fetch_text(const void* real, void* handle, const std::string& getter) {
+  size_t size = 0;
+  if (call_sibling(real, (getter + "Size").c_str(), handle, &size) != 0) return {};
+  std::string text(size + 1, '\0');
+  call_sibling(real, getter.c_str(), handle, text.data());
+  return text.substr(0, text.find('\0'));
 }
 
 std::optional<std::string> contents_of(const char* path) try {

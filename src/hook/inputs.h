@@ -7,10 +7,23 @@
 #include <string_view>
 #include <vector>
 
+#include "support/bytes.h"
+
 namespace warpsmith::hook {
 
-// PTX from a call that gives a size, which may or may not count a closing zero.
-std::string ptx_text(const void* data, size_t size);
+struct Source {
+  std::string unpacked;
+  std::string_view bare;
+  std::vector<std::string> flags;
+
+  std::string_view ptx() const { return bare.empty() ? unpacked.c_str() : bare.substr(0, bare.find('\0')); }
+};
+
+// The PTX that the driver would compile, if any. What we cannot make out is for the driver to judge.
+std::optional<Source> find_ptx(ByteView image);
+
+// Calls a pair such as nvrtcGetPTXSize and nvrtcGetPTX, of the library that holds `real`. Empty if they fail.
+std::string fetch_text(const void* real, void* handle, const std::string& getter);
 
 // Nothing if it cannot be read: NVIDIA's library then reports that in its own way.
 std::optional<std::string> contents_of(const char* path);

@@ -24,6 +24,7 @@ enum Option {
   kVerbose = 12,
   kLineInfo = 13,
   kCacheMode = 14,
+  kSymbolCount = 19,
   kMinBlocks = 31,
   kMaxThreads = 32,
   kOverrideDirectives = 33,
@@ -46,6 +47,7 @@ JitOptions::JitOptions(unsigned count, const int* names, void** values) {
       case kErrorLog: errors_.text = static_cast<char*>(values[i]); continue;
       case kInfoLogSize: info_ = {info_.text, number, &values[i]}; continue;
       case kErrorLogSize: errors_ = {errors_.text, number, &values[i]}; continue;
+      case kSymbolCount: supplies_symbols = number != 0; break;
       case kMaxRegisters:
         if (number != 0) registers = std::min(registers, number);
         break;
@@ -82,16 +84,23 @@ void JitOptions::add_input(int name, unsigned value) {
   }
 }
 
+void JitOptions::Log::fill(std::string_view contents) const {
+  if (text == nullptr || capacity == 0) return;
+  const size_t length = contents.copy(text, capacity - 1);
+  text[length] = '\0';
+  *size = reinterpret_cast<void*>(length);
+}
+
+void JitOptions::prepend_info(const std::string& text) const {
+  if (text.empty() || info_.text == nullptr || info_.capacity == 0) return;
+  const size_t logged = std::min(reinterpret_cast<uintptr_t>(*info_.size) & UINT32_MAX, info_.capacity);
+  info_.fill(text + std::string(info_.text, strnlen(info_.text, logged)));
+}
+
 void JitOptions::answer(const jit::Response& response) const {
-  const auto fill = [](const Log& log, std::string_view text) {
-    if (log.text == nullptr || log.capacity == 0) return;
-    const size_t size = text.copy(log.text, log.capacity - 1);
-    log.text[size] = '\0';
-    *log.size = reinterpret_cast<void*>(size);
-  };
   const bool compiled = response.status == jit::Response::Status::Compiled;
-  fill(info_, compiled ? response.log : "");
-  fill(errors_, compiled ? "" : response.log);
+  info_.fill(compiled ? response.log : "");
+  errors_.fill(compiled ? "" : response.log);
   if (time_ != nullptr) {
     const float time = std::chrono::duration<float, std::milli>(std::chrono::steady_clock::now() - start_).count();
     std::memcpy(time_, &time, sizeof time);

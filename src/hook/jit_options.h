@@ -19,6 +19,11 @@ class JitOptions {
   // Fills the logs and the time.
   void answer(const jit::Response& response) const;
 
+  // Puts this before what the driver has logged.
+  void prepend_info(const std::string& text) const;
+
+  bool supplies_symbols = false;  // the program gives the addresses of some extern variables
+
   // The options that only say something, and so can be passed on later.
   std::vector<int> input_names;
   std::vector<void*> input_values;
@@ -28,6 +33,8 @@ class JitOptions {
     char* text = nullptr;
     size_t capacity = 0;
     void** size = nullptr;
+
+    void fill(std::string_view contents) const;
   };
 
   void add_input(int name, unsigned value);

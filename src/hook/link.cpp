@@ -5,29 +5,35 @@
 namespace warpsmith::hook {
 
 int Link::add_ptx(Ptx ptx) {
-  if (const int status = release()) return status;
+  if (const int status = release(); status != 0 || refused()) return status;
   held_ = std::move(ptx);
-  return std::exchange(has_inputs_, true) ? release() : 0;
+  return std::exchange(needs_linker, true) ? release() : 0;
 }
 
-int Link::add_other(const std::function<int()>& hand_over) {
-  has_inputs_ = true;
+int Link::add_other(const std::function<int()>& add_as_asked) {
+  needs_linker = true;
   const int status = release();
-  return status != 0 ? status : hand_over();
+  return status != 0 || refused() ? status : add_as_asked();
 }
 
 int Link::complete() {
-  const std::optional<Ptx> ptx = std::exchange(held_, std::nullopt);
+  std::optional<Ptx> ptx = std::exchange(held_, std::nullopt);
   if (!ptx) return 0;
+  std::erase(ptx->flags, "--compile-only");
   response = jit::serve(*settings(), {ptx->text, ptx->flags});
-  return response ? 0 : ptx->hand_over(*ptx);
+  return response ? 0 : ptx->add_as_given();
 }
 
 int Link::release() {
-  const std::optional<Ptx> ptx = std::exchange(held_, std::nullopt);
+  std::optional<Ptx> ptx = std::exchange(held_, std::nullopt);
   if (!ptx) return 0;
-  jit::hand_on(*settings(), ptx->text, jit::kLinked);
-  return ptx->hand_over(*ptx);
+  ptx->flags.emplace_back("--compile-only");
+  response = jit::serve(*settings(), {ptx->text, ptx->flags});
+  if (!response) return ptx->add_as_given();
+  if (refused()) return 0;
+  const jit::Response object = *std::exchange(response, std::nullopt);
+  log += object.log;
+  return ptx->add_object(text_of(object.cubin));
 }
 
 }  // namespace warpsmith::hook

@@ -1,5 +1,6 @@
-// What cuLink and nvJitLink have in common. A link whose one input is PTX needs no linker: it is a whole program, and
-// we compile it. So we hold back a first input of PTX until we know whether others follow.
+// What cuLink and nvJitLink have in common. We compile each input of PTX to an object, and NVIDIA's linker gets that.
+// But a link whose one input is PTX needs no linker: it is a whole program, which compiles to better code. So we hold
+// back a first input of PTX until we know whether others follow.
 #pragma once
 
 #include <functional>
@@ -15,24 +16,29 @@ class Link {
  public:
   struct Ptx {
     std::string text;
-    std::string name;
     std::vector<std::string> flags;
-    std::function<int(const Ptx&)> hand_over;  // adds it to NVIDIA's link, and gives the status
+    // These add to NVIDIA's link, and give its status.
+    std::function<int()> add_as_given;
+    std::function<int(std::string_view object)> add_object;
   };
 
-  // Each gives the status of NVIDIA's linker, which is 0 for success.
+  // Each gives the status of NVIDIA's linker, which is 0 for success. A refusal of ours is left in `response`, and
+  // nothing more is added after it.
   int add_ptx(Ptx ptx);
-  int add_other(const std::function<int()>& hand_over);
-  // Compiles what was held back, or hands it over. Without a `response` after that, the link is NVIDIA's to complete.
+  int add_other(const std::function<int()>& add_as_asked);
+  // Compiles what was held back. Without a `response` after that, the link is NVIDIA's to complete.
   int complete();
 
+  bool refused() const { return response && response->status != jit::Response::Status::Compiled; }
+
+  bool needs_linker = false;  // whatever comes next is not the whole program
   std::optional<jit::Response> response;
+  std::string log;  // from compiling objects
 
  private:
   int release();
 
   std::optional<Ptx> held_;
-  bool has_inputs_ = false;
 };
 
 }  // namespace warpsmith::hook

@@ -1,5 +1,4 @@
 // The driver's calls that load a module or a library. PTX, bare or in a fat binary, reaches the driver as our cubin.
-#include <cstdlib>
 #include <functional>
 
 #include "hook/inputs.h"
@@ -13,34 +12,6 @@ namespace {
 
 constexpr int kBinaryIsPreserved = 1;  // a CUlibraryOption
 
-struct Source {
-  std::string unpacked;
-  std::string_view bare;
-  std::vector<std::string> flags;
-
-  std::string_view ptx() const { return bare.empty() ? unpacked.c_str() : bare.substr(0, bare.find('\0')); }
-};
-
-bool forces_jit() {
-  const char* value = std::getenv("CUDA_FORCE_PTX_JIT");
-  return value != nullptr && std::atoi(value) != 0;
-}
-
-// The PTX that the driver would compile, if any. What we cannot make out is for the driver to judge.
-std::optional<Source> find_ptx(ByteView image) try {
-  if (jit::is_cubin(image)) return std::nullopt;
-  if (!jit::is_fat_binary(image)) {
-    const bool is_ptx = text_of(image).find(".version") != std::string_view::npos;
-    return is_ptx ? std::optional(Source{.bare = text_of(image)}) : std::nullopt;
-  }
-  std::optional<jit::FatEntry> entry = jit::choose_entry(image, forces_jit());
-  if (!entry || entry->kind != jit::FatEntry::Kind::Ptx) return std::nullopt;
-  return Source{.unpacked = entry->unpack(), .flags = std::move(entry->flags)};
-} catch (const Error& error) {
-  jit::hand_on(*settings(), {}, error.what());
-  return std::nullopt;
-}
-
 struct Load {
   const void* driver;  // any of its functions
   void** handle;
@@ -52,7 +23,7 @@ struct Load {
     std::optional<Source> source = find_ptx(image);
     if (!source) return std::nullopt;
     std::string_view reason = why_not_for_us(driver, is_library);
-    if (std::erase(source->flags, "--compile-only") != 0) reason = jit::kLinked;
+    if (std::erase(source->flags, "--compile-only") != 0 || options.supplies_symbols) reason = jit::kLinked;
     if (!reason.empty()) {
       jit::hand_on(*settings(), source->ptx(), reason);
       return std::nullopt;

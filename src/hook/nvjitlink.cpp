@@ -1,4 +1,4 @@
-// nvJitLink. A link of one PTX input is ours, and so is a link of LTO-IR alone, which nvJitLink can turn into PTX.
+// nvJitLink. We compile its PTX, and a link of LTO-IR alone, which nvJitLink can turn into PTX.
 #include "hook/inputs.h"
 #include "hook/intercept.h"
 #include "hook/link.h"
@@ -9,8 +9,10 @@ namespace warpsmith::hook {
 namespace {
 
 // From nvJitLink.h.
+constexpr int kCubinInput = 1;
 constexpr int kPtxInput = 2;
 constexpr int kLtoInput = 3;
+constexpr int kFatBinaryInput = 4;
 constexpr int kAnyInput = 10;
 constexpr int kPtxCompileError = 4;
 
@@ -19,6 +21,10 @@ struct JitLink {
   Link link;
   std::vector<std::string> lto_inputs;
   bool all_lto = true;
+  bool any_lto = false;
+  std::string info_log;  // of a link of our objects: the compiler's, then the linker's
+
+  int answer(int status) const { return link.refused() ? kPtxCompileError : status; }
 };
 using Links = States<JitLink>;
 
@@ -45,16 +51,20 @@ int add(const void* library, void* handle, int type, std::string_view data, cons
   const std::shared_ptr<JitLink> state = Links::find(handle);
   if (state == nullptr) return add_as_asked();
   state->all_lto &= type == kLtoInput;
+  state->any_lto |= type == kLtoInput;
   if (state->all_lto) state->lto_inputs.emplace_back(data);
-  if (data.empty() || !(type == kPtxInput || (type == kAnyInput && looks_like_ptx(data)))) {
-    return state->link.add_other(add_as_asked);
-  }
-  const auto hand_over = [=](const Link::Ptx& held) {
-    return call_sibling(library, "nvJitLinkAddData", handle, kPtxInput, held.text.c_str(), held.text.size() + 1,
-                        held.name.c_str());
+  const bool may_hold_ptx = type == kPtxInput || type == kFatBinaryInput || (type == kAnyInput && looks_like_ptx(data));
+  // With -lto, it prefers the LTO-IR of a fat binary.
+  const bool takes_lto = type == kFatBinaryInput && find_option(state->options, {"lto"});
+  std::optional<Source> source = may_hold_ptx && !takes_lto ? find_ptx(bytes_of(data)) : std::nullopt;
+  if (!source) return state->answer(state->link.add_other(add_as_asked));
+  std::ranges::copy(ptxas_flags(state->options), std::back_inserter(source->flags));
+  const auto add_as = [=, held_name = std::string(name != nullptr ? name : "")](int kind, std::string_view input) {
+    return call_sibling(library, "nvJitLinkAddData", handle, kind, input.data(), input.size(), held_name.c_str());
   };
-  return state->link.add_ptx(
-      {ptx_text(data.data(), data.size()), name != nullptr ? name : "", ptxas_flags(state->options), hand_over});
+  return state->answer(state->link.add_ptx({std::string(source->ptx()), source->flags,
+                                            [=, copy = std::string(data) + '\0'] { return add_as(type, copy); },
+                                            std::bind_front(add_as, kCubinInput)}));
 }
 
 int add_data(int (*real)(void*, int, const void*, size_t, const char*), void* handle, int type, const void* data,
@@ -64,7 +74,7 @@ int add_data(int (*real)(void*, int, const void*, size_t, const char*), void* ha
 }
 
 int add_file(int (*real)(void*, int, const char*), void* handle, int type, const char* path) {
-  const bool may_be_ours = type == kPtxInput || type == kLtoInput || type == kAnyInput;
+  const bool may_be_ours = type == kPtxInput || type == kLtoInput || type == kFatBinaryInput || type == kAnyInput;
   return add(reinterpret_cast<void*>(real), handle, type, may_be_ours ? contents_of(path).value_or("") : "", path,
              [&] { return real(handle, type, path); });
 }
@@ -96,10 +106,14 @@ int complete(int (*real)(void*), void* handle) {
     const std::string ptx = for_us ? link_to_ptx(reinterpret_cast<void*>(real), *state) : "";
     if (!for_us) jit::hand_on(*settings(), {}, jit::kOtherGpu);
     if (!ptx.empty()) state->link.response = jit::serve(*settings(), {ptx, ptxas_flags(state->options)});
+  } else if (state->any_lto) {
+    jit::hand_on(*settings(), {}, "LTO-IR linked with other kinds of input");
   }
-  if (const int status = state->link.complete()) return status;
-  if (!state->link.response) return real(handle);
-  return state->link.response->status == jit::Response::Status::Compiled ? 0 : kPtxCompileError;
+  if (const int status = state->link.complete(); status != 0 || state->link.response) return state->answer(status);
+  const int status = real(handle);
+  if (!state->link.log.empty())
+    state->info_log = state->link.log + fetch_text(reinterpret_cast<void*>(real), handle, "nvJitLinkGetInfoLog");
+  return status;
 }
 
 int destroy(int (*real)(void**), void** handle) {
@@ -115,6 +129,9 @@ std::optional<std::string_view> cubin_of(void* handle) {
 // Its size counts a closing zero, unless it is empty.
 template <bool of_errors>
 std::optional<std::string_view> log_of(void* handle) {
+  if (const std::shared_ptr<JitLink> state = Links::find(handle); !of_errors && state && !state->info_log.empty()) {
+    return std::string_view(state->info_log.c_str(), state->info_log.size() + 1);
+  }
   const jit::Response* response = response_of(handle);
   if (response == nullptr) return std::nullopt;
   const bool failed = response->status != jit::Response::Status::Compiled;

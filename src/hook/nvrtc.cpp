@@ -19,14 +19,6 @@ struct Program {
 using Programs = States<Program>;
 using Compile = int (*)(void*, int, const char* const*);
 
-std::string fetch(Compile nvrtc, void* program, const std::string& getter) {
-  size_t size = 0;
-  if (call_sibling(nvrtc, (getter + "Size").c_str(), program, &size) != 0) return {};
-  std::string text(size, '\0');
-  call_sibling(nvrtc, getter.c_str(), program, text.data());
-  return text.substr(0, text.find('\0'));
-}
-
 int compile_to_ptx(Compile real, void* program, const std::vector<std::string>& options, std::string_view gpu) {
   const std::string target = fmt::format("--gpu-architecture=compute{}", gpu.substr(gpu.find('_')));
   std::vector<const char*> words{target.c_str()};
@@ -43,21 +35,24 @@ int compile(Compile real, void* program, int count, const char* const* words) {
   if (!gpu.starts_with("sm_") || find_option(options, {"dlto", "dlink-time-opt", "optix-ir"})) {
     return real(program, count, words);  // it wants no cubin
   }
-  const bool relocatable = find_option(options, {"rdc", "relocatable-device-code"}) == "true" ||
-                           find_option(options, {"dc", "device-c", "ewp", "extensible-whole-program"});
-  if (relocatable || (gpu != "sm_90" && gpu != "sm_90a")) {
+  const auto fetch = [&](const std::string& getter) {
+    return fetch_text(reinterpret_cast<void*>(real), program, getter);
+  };
+  const bool extensible = find_option(options, {"ewp", "extensible-whole-program"}).has_value();
+  if (extensible || (gpu != "sm_90" && gpu != "sm_90a")) {
     const int status = real(program, count, words);
-    if (status == 0) {
-      jit::hand_on(*settings(), fetch(real, program, "nvrtcGetPTX"), relocatable ? jit::kLinked : jit::kOtherGpu);
-    }
+    if (status == 0) jit::hand_on(*settings(), fetch("nvrtcGetPTX"), extensible ? jit::kLinked : jit::kOtherGpu);
     return status;
   }
 
   if (const int status = compile_to_ptx(real, program, options, gpu)) return status;
-  std::optional<jit::Response> response =
-      jit::serve(*settings(), {fetch(real, program, "nvrtcGetPTX"), ptxas_flags(options)});
+  std::vector<std::string> flags = ptxas_flags(options);
+  if (find_option(options, {"rdc", "relocatable-device-code"}) == "true" || find_option(options, {"dc", "device-c"})) {
+    flags.emplace_back("--compile-only");
+  }
+  std::optional<jit::Response> response = jit::serve(*settings(), {fetch("nvrtcGetPTX"), std::move(flags)});
   if (!response) return real(program, count, words);
-  Programs::put(program, {std::move(response->cubin), fetch(real, program, "nvrtcGetProgramLog") + response->log});
+  Programs::put(program, {std::move(response->cubin), fetch("nvrtcGetProgramLog") + response->log});
   return response->status == jit::Response::Status::Compiled ? 0 : kCompilationError;
 }
 

@@ -54,7 +54,8 @@ class Job {
   Job(const Settings& settings, const Request& request)
       : settings_(settings), request_(request), choice_(settings), kernels_(kernel_names(request.ptx)) {
     chosen_ = std::ranges::count_if(kernels_, [this](std::string_view kernel) { return choice_.is_ours(kernel); });
-    if (flags_.options.tuning_store.empty()) flags_.options.tuning_store = settings.tuning;
+    if (flags_.options.tuning_store.empty() && !flags_.options.relocatable)
+      flags_.options.tuning_store = settings.tuning;
     name_ = kernels_.empty() ? "a module without kernels" : kernels_[0];
     for (const std::string_view probe : split(settings.probes, "\n")) flags_.options.probes.emplace_back(probe);
   }

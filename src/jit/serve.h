@@ -25,7 +25,7 @@ struct Request {
 std::optional<Response> serve(const Settings& settings, const Request& request);
 
 constexpr std::string_view kOtherGpu = "for another GPU";
-constexpr std::string_view kLinked = "linked with other modules";
+constexpr std::string_view kLinked = "left for the loader to link";
 
 // Tells the ledger of a module that a door hands on for a reason of its own.
 void hand_on(const Settings& settings, std::string_view ptx, std::string_view reason);

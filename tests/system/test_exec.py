@@ -247,11 +247,25 @@ for path, names in (("in.ptx", "aab"), ("offline.cubin", "c"), ("other.cubin", "
         assert under("assert link('in.ptx', chosen={7: 0}) == 0").stdout == ""
         assert read("linked") == offline("-O0")
 
-    def test_a_link_of_several_goes_on_in_order(self, under, offline):
+    def test_a_link_of_several_gets_our_objects_in_order(self, under, offline):
         offline()
-        done = under("assert link('in.ptx', 'offline.cubin', './in.ptx') == 0")
+        done = under("assert link('in.ptx', 'offline.cubin', './in.ptx', chosen={7: 0}) == 0")
         assert done.stdout == "linking in.ptx\nlinking offline.cubin\nlinking ./in.ptx\n"
-        assert "left 2 modules (2 kernels) to NVIDIA's compiler: linked" in done.stderr
+        assert read("received") == offline("-c", "-O0") and read("linked") == b"linked"
+        assert "compiled 2 modules" in done.stderr and "NVIDIA" not in done.stderr
+
+    def test_a_link_of_several_is_refused_or_falls_back(self, under):
+        break_ptx()
+        logged = "log = create_string_buffer(200); status = link('in.ptx', 'in.ptx', chosen={5: log, 6: 200})"
+        assert re.fullmatch(r"218 .*line 21; error.*\n", under(logged + "; print(status, log.value)").stdout)
+        under("assert link('in.ptx', 'in.ptx') == 0", "--fallback")
+        assert read("received") == read("in.ptx") + b"\0"
+
+    def test_symbols_that_the_program_supplies_stay_extern(self, under, offline):
+        under("assert link('in.ptx', chosen={19: 1}) == 0")
+        assert read("received") == offline("-c")
+        under("assert cuda.cuModuleLoadDataEx(out, read('in.ptx'), *options({19: 1})) == 0")
+        assert read("received") == read("in.ptx")
 
     @pytest.mark.parametrize("packing", ["none", "speed", "size"])
     def test_compiles_a_fat_binary_of_ptx_with_its_own_flags(self, under, offline, nvcc, packing):
@@ -312,10 +326,17 @@ class TestLibraries:
         under(f"nvrtc({CUDA_SOURCE!r}, '-arch=sm_90', '-dlto'); {link}", *flags)
         assert b".text.scale" in read("linked") and (OUR_MARK in read("linked")) == ours
 
-    def test_nvjitlink_links_several_modules(self, under):
-        Path("more.ptx").write_text(Path("in.ptx").read_text().replace("saxpy", "daxpy"))
-        under("assert nvjitlink(['in.ptx', 'more.ptx'], '-arch=sm_90') == 0")
-        assert b".text.saxpy" in read("linked") and b".text.daxpy" in read("linked")
+    @pytest.mark.parametrize("second", ["out.ptx", "out.cubin", "out.fatbin"])
+    def test_nvjitlink_links_our_objects(self, warpsmith, under, offline, nvcc, second):
+        caller = '__device__ int twice(int); extern "C" __global__ void k(int* x) { *x = twice(*x) + 1; }'
+        under(f"assert nvrtc({caller!r}, '-arch=sm_90', '-rdc=true') == 0")
+        assert read("out.cubin") == offline("-c", ptx="out.ptx")
+        shutil.move("out.ptx", "caller.ptx")
+        under("assert nvrtc('__device__ int twice(int x) { return 2 * x; }', '-arch=sm_90', '-dc') == 0")
+        nvcc("-fatbin", "-rdc=true", "-gencode=arch=compute_90,code=compute_90", "out.ptx")
+        done = under(f"assert nvjitlink(['caller.ptx', {second!r}], '-arch=sm_90') == 0")
+        assert f"compiled {1 if second == 'out.cubin' else 2} module" in done.stderr and "NVIDIA" not in done.stderr
+        assert "3" in warpsmith("run", "linked", "--on", "cpu", "--block", "1", "ones:i32:1").stdout.split(":")[-1]
 
     def test_reaches_a_program_that_is_linked_to_them(self, warpsmith, nvcc, offline):
         Path("main.cpp").write_text("""

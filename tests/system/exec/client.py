@@ -37,8 +37,9 @@ def link(*inputs, chosen=None):
     assert cuda.cuLinkCreate_v2(*jit, out) == 0
     for path in inputs:
         data = read(path)
-        kind = 1 if path.endswith(".ptx") else 0
-        assert cuda.cuLinkAddData_v2(handle, kind, data, c_size_t(len(data)), path.encode(), 0, None, None) == 0
+        kind = {".cubin": 0, ".ptx": 1, ".a": 4}[Path(path).suffix]
+        if status := cuda.cuLinkAddData_v2(handle, kind, data, c_size_t(len(data)), path.encode(), 0, None, None):
+            return status
     status = cuda.cuLinkComplete(handle, byref(cubin), byref(size))
     Path("linked").write_bytes(ctypes.string_at(cubin, size.value))
     cuda.cuLinkDestroy(handle)
@@ -64,7 +65,7 @@ def nvjitlink(inputs, *words):
     assert getattr(library, "__nvJitLinkCreate_13_0")(byref(state), *strings(words)) == 0
     for path in inputs:
         data = read(path)
-        kind = {".cubin": 1, ".ptx": 2, ".ltoir": 3}[Path(path).suffix]
+        kind = {".cubin": 1, ".ptx": 2, ".ltoir": 3, ".fatbin": 4}[Path(path).suffix]
         assert library.nvJitLinkAddData(state, kind, data, c_size_t(len(data)), path.encode()) == 0
     status = library.nvJitLinkComplete(state)
     Path("linked").write_bytes(fetch(library, "nvJitLinkGetLinkedCubin", state))

@@ -1,0 +1,57 @@
+"""`warpsmith exec` with the real driver: its linker takes our objects, and our kernels call its functions."""
+
+import sys
+from pathlib import Path
+
+import pytest
+from cuda_driver import HEADER, Driver
+
+HERE = Path(__file__).parent / "exec"
+START = ".visible .entry k(.param .b64 out) { .reg .b32 x; .reg .b64 a; ld.param.b64 a, [out];"
+TWICE = ".func (.param .b32 r) twice(.param .b32 v)"
+MODULES = {
+    "caller.ptx": f".extern {TWICE}; {START} call (x), twice, (21); st.u32 [a], x; }}",
+    "callee.ptx": f".visible {TWICE} {{ .reg .b32 x; ld.param.b32 x, [v]; add.s32 x, x, x; st.param.b32 [r], x; }}",
+}
+PARENT = """__global__ void child(int* out) { *out = 42; }
+extern "C" __global__ void k(int* out) { if (threadIdx.x == 0) child<<<1, 1>>>(out); }"""
+RUN = """
+gpu.launch(gpu.kernel(read("linked"), "k"), out := gpu.allocate(4))
+assert gpu.read(out, 1) == [42]"""
+
+
+@pytest.fixture(autouse=True)
+def workplace(tmp_path, monkeypatch):
+    Driver()
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PYTHONPATH", f"{HERE}:{HERE.parent}", prepend=":")
+
+
+@pytest.fixture
+def link_and_run(warpsmith):
+    def link_and_run(code):
+        start = "from client import *; import cuda_driver; gpu = cuda_driver.Driver()\n"
+        return warpsmith("exec", "--no-cache", "--", sys.executable, "-Bc", start + code + RUN).stderr
+
+    return link_and_run
+
+
+@pytest.mark.parametrize("target", ["sm_90", "sm_90a"])
+def test_the_driver_links_our_objects(link_and_run, target):
+    for name, text in MODULES.items():
+        Path(name).write_text(HEADER.replace("sm_90a", target) + text)
+    summary = link_and_run(f"assert link(*{list(MODULES)}) == 0")
+    assert "compiled 2 modules" in summary and "NVIDIA" not in summary
+
+
+def test_the_driver_links_our_object_to_the_device_runtime(link_and_run, nvcc):
+    Path("k.cu").write_text(PARENT)
+    nvcc("-arch=sm_90", "-rdc=true", "-ptx", "k.cu")
+    runtime = nvcc.path.resolve().parents[1] / "lib64" / "libcudadevrt.a"
+    assert "compiled 1 module" in link_and_run(f"assert link('k.ptx', '{runtime}') == 0")
+
+
+def test_kernels_steer_graphs(warpsmith, nvcc, program):
+    done = warpsmith("exec", "--no-cache", "--", nvcc.path, "-arch=sm_90", HERE / "graphs.cu", "-o", "graphs")
+    assert "compiled 1 module" in done.stderr
+    assert program(Path.cwd() / "graphs")().stdout == "5 7 cudaSuccess\n"
