@@ -99,6 +99,13 @@ class Assembler {
     return name;
   }
 
+  void image(cubin::ImageKind kind, Statement& line) {
+    cubin::ImageReference& image = module_.images.emplace_back(cubin::ImageReference{new_symbol(line), kind});
+    if (kind != cubin::ImageKind::Sampler) return;
+    if (line.key("modes")) image.modes = line.number32();
+    if (line.key("unnormalised")) image.unnormalised = line.number32();
+  }
+
   bool module_directive(const Token& name, Statement& line) {
     if (name.text == ".target") {
       if (body_) fail(name.at, ".target must come before the code");
@@ -110,8 +117,10 @@ class Assembler {
     } else if (name.text == ".file") {
       if (line.number32() != module_.files.size()) fail(name.at, "the next file's number is {}", module_.files.size());
       module_.files.push_back(line.name());
-    } else if (name.text == ".texture" || name.text == ".surface") {
-      module_.images.push_back({new_symbol(line), name.text == ".surface"});
+    } else if (name.text == ".independent_samplers") {
+      module_.independent_samplers = true;
+    } else if (const Name* kind = std::ranges::find(kImages, name.text, &Name::text); kind != std::end(kImages)) {
+      image(static_cast<cubin::ImageKind>(kind->value), line);
     } else if (name.text == ".constant") {
       constant(name, line);
     } else if (name.text == ".global") {
@@ -178,9 +187,7 @@ class Assembler {
   void data_relocation(const Token& name, Statement& line) {
     cubin::Relocation relocation = read_relocation(line, static_cast<uint32_t>(data_->bytes.size()));
     if (!line.done()) relocation.addend = line.signed_number();
-    const bool wide =
-        relocation.type == cubin::RelocationType::Address || relocation.type == cubin::RelocationType::GenericAddress;
-    relocated_end_ = std::max(relocated_end_, size_t{relocation.offset} + (wide ? 8 : 4));
+    relocated_end_ = std::max(relocated_end_, size_t{relocation.offset} + cubin::piece_of(relocation.type).bytes);
     relocated_at_ = name.at;
     data_->relocations.push_back(std::move(relocation));
   }
@@ -251,7 +258,7 @@ class Assembler {
   }
 
   // Without an offset it follows the one before, aligned to the largest power of two, up to 8, that divides its size.
-  static void parameter(Function& function, Statement& line) {
+  void parameter(Function& function, Statement& line) {
     const Location at = line.here();
     const bool placed = line.key("offset");
     cubin::Parameter next{placed ? line.number32(cubin::kMaxParameterBytes) : 0,
@@ -259,6 +266,8 @@ class Assembler {
     if (!placed) next.offset = align_up(function.parameter_bytes(), 1U << std::countr_zero(next.size | 8));
     if (line.key("space")) next.space = static_cast<cubin::PointerSpace>(line.choice(kSpaces, 15));
     if (line.key("log2_align")) next.pointee_alignment_log2 = line.number(0xff);
+    if (line.key("image")) next.image = new_symbol(line);
+    if (!next.image.empty()) next.offset = function.parameter_bytes();
     if (next.offset < function.parameter_bytes()) fail(at, "this parameter overlaps the one before");
     if (next.offset + next.size > cubin::kMaxParameterBytes)
       fail(at, "parameters hold at most {} bytes", cubin::kMaxParameterBytes);

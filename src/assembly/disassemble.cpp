@@ -57,9 +57,13 @@ class Writer {
   std::string write(const cubin::Module& module) && {
     put(".sass {}\n.target sm_{}{}\n", kFormatVersion, module.sm, module.arch_specific ? "a" : "");
     if (module.relocatable) put(".relocatable\n");
+    if (module.independent_samplers) put(".independent_samplers\n");
     for (size_t i = 0; i < module.files.size(); ++i) put(".file {} {}\n", i, quoted(module.files[i]));
     for (const cubin::ImageReference& image : module.images) {
-      put("{} {}\n", image.surface ? ".surface" : ".texture", spelled(image.name));
+      put("{} {}", name_of(kImages, image.kind), spelled(image.name));
+      if (image.modes != ~0U) put(" modes={:#x}", image.modes);
+      if (image.unnormalised) put(" unnormalised={}", *image.unnormalised);
+      put("\n");
     }
     for (const cubin::Global& each : module.globals) global(each);
     bank(3, module.bank3);
@@ -154,7 +158,8 @@ class Writer {
       put("  .param offset={} size={}", parameter.offset, parameter.size);
       if (parameter.space != cubin::PointerSpace::None) put(" space={}", name_of(kSpaces, parameter.space));
       if (parameter.pointee_alignment_log2 != 0) put(" log2_align={}", parameter.pointee_alignment_log2);
-      put("  // c[0x0][{:#x}]\n", cubin::kParameterBase + parameter.offset);
+      parameter.image.empty() ? put("  // c[0x0][{:#x}]\n", cubin::kParameterBase + parameter.offset)
+                              : put(" image={}\n", spelled(parameter.image));
     }
     for (const cubin::Relocation& handle : function.image_handles) {
       put("  .handle {:#x} {} {}\n", handle.offset, name_of(kRelocations, handle.type), spelled(handle.symbol));

@@ -231,14 +231,13 @@ class Emitter {
   // The stack pointer stays at the frame, and passes what alloca has taken only for the length of a call.
   void call_below_allocations(ir::Callee callee) {
     if (!m_.ir.dynamic_stack) return emit_call(callee);
-    constexpr uint32_t kLinkBytes = 16;
     const Operand stack = vector_register(kStackPointer);
     const uint8_t top = callee.indirect ? 0 : kReturnAddress;
     put("LDL"_op, {vector_register(top), frame_slot(kAllocationTop)});
-    put("STL"_op, {{.kind = Kind::Mem, .reg = top, .value = -kLinkBytes}, stack});
-    put("IADD3"_op, {stack, vector_register(top), immediate(-kLinkBytes), {}});
+    put("STL"_op, {{.kind = Kind::Mem, .reg = top, .value = -ir::kLinkBytes}, stack});
+    put("IADD3"_op, {stack, vector_register(top), immediate(-ir::kLinkBytes - m_.ir.outgoing_bytes), {}});
     emit_call(callee);
-    put("LDL"_op, {stack, frame_slot(0)});
+    put("LDL"_op, {stack, frame_slot(m_.ir.outgoing_bytes)});
   }
 
   void emit_return() {

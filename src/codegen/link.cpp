@@ -46,8 +46,9 @@ void take_symbols(std::span<isa::Instruction> code, const Plan& plan, cubin::Fun
   for (size_t i = 0; i < code.size(); ++i) {
     for (isa::Operand& operand : code[i].operands) {
       if (!is_symbol(operand)) continue;
-      image.relocations.emplace_back(plan.symbols[operand.value]).offset = i * isa::kInstructionBytes;
-      operand = {.kind = isa::Kind::Imm};
+      const uint32_t index = operand.kind == isa::Kind::Const ? operand.value / 4 : operand.value;
+      image.relocations.emplace_back(plan.symbols[index]).offset = i * isa::kInstructionBytes;
+      operand = {.kind = operand.kind};
     }
   }
 }
@@ -88,7 +89,7 @@ void link(std::span<Listing> listings, const Plan& plan, bool line_info, cubin::
     }
     const std::vector<uint32_t> moved = sass::place_waits(
         code, {.yielding = static_cast<sass::Yielding>(plan.tuning.yielding), .pace_queues = plan.tuning.pace != 0});
-    if (plan.relocatable) take_symbols(code, plan, image);
+    if (!plan.symbols.empty()) take_symbols(code, plan, image);
     // A linker takes each function symbol for a section of its own.
     for (size_t i = 1; i < starts.size() && !plan.relocatable; ++i) {
       const uint32_t start = moved.empty() ? starts[i] : moved[starts[i]];

@@ -145,7 +145,14 @@ inline ir::Callee callee_of(const Function& m, const Inst& call) {
 }
 // An immediate that stands for one of the kernel's symbols, until link() makes it a relocation.
 constexpr isa::Operand symbol_operand(uint32_t index) { return {.kind = isa::Kind::Imm, .bank = 1, .value = index}; }
-constexpr bool is_symbol(const isa::Operand& operand) { return operand.kind == isa::Kind::Imm && operand.bank != 0; }
+constexpr uint8_t kSymbolBank = 31;  // the same for a place in a bank
+constexpr isa::Operand symbol_place(uint32_t index) {
+  return {.kind = isa::Kind::Const, .bank = kSymbolBank, .value = 4 * index};
+}
+constexpr bool is_symbol(const isa::Operand& operand) {
+  return operand.kind == isa::Kind::Imm ? operand.bank != 0
+                                        : operand.kind == isa::Kind::Const && operand.bank == kSymbolBank;
+}
 
 inline bool is_matrix_product(const Inst& inst) { return inst.timing == isa::TimingClass::Gmma; }
 

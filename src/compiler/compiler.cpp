@@ -144,10 +144,10 @@ Result compile(std::string_view text, const Options& options) {
   const DefaultArithmetic arithmetic;
   Timings timings(options.time_passes);
   ptx::Module module = ptx::parse(text);
-  Result result{.warnings = module.warnings};
-  if (options.check_only) return result;
+  if (options.check_only) return {.warnings = module.warnings};
   check_target(module, options);
   apply_defaults(module, options);
+  Result result{.warnings = module.warnings};
   timings.lap("parse");
 
   cubin::Module image{.arch_specific = options.target == Target::Sm90a || module.target.specific,

@@ -43,6 +43,17 @@ void bound(ptx::Function& kernel, const Options& options) {
   if (options.min_blocks != 0 && (replace || !kernel.minnctapersm)) kernel.minnctapersm = options.min_blocks;
 }
 
+// As ptxas does, where there is no other module to define it.
+void define_extern(ptx::Variable& variable, std::vector<Warning>& warnings) {
+  const bool is_data = variable.space == ptx::Space::Global || variable.space == ptx::Space::Const;
+  if (variable.linkage != ptx::Linkage::Extern || !is_data || variable.size == 0) return;
+  variable.linkage = ptx::Linkage::Visible;
+  warnings.push_back(
+      {variable.location,
+       fmt::format("Unresolved extern variable '{}' in whole program compilation, ignoring extern qualifier",
+                   variable.name)});
+}
+
 }  // namespace
 
 void apply_defaults(ptx::Module& module, const Options& options) {
@@ -51,6 +62,8 @@ void apply_defaults(ptx::Module& module, const Options& options) {
   for (ptx::Function& function : module.functions) {
     if (function.is_entry) bound(function, options);
   }
+  if (options.relocatable) return;
+  for (ptx::Variable& variable : module.variables) define_extern(variable, module.warnings);
 }
 
 }  // namespace warpsmith::compiler

@@ -22,8 +22,6 @@ constexpr uint32_t kZeroGlobalsSection = 0x70000007, kInitialisedGlobalsSection 
 constexpr uint32_t kSharedSection = 0x7000000a;
 constexpr uint32_t kBank0Section = 0x70000064, kBank3Section = 0x70000067;
 
-constexpr uint8_t kTextureSymbol = 10;
-constexpr uint8_t kSurfaceSymbol = 12;
 constexpr uint8_t kVariableSymbol = 13;
 constexpr uint8_t kManagedFlag = 0x04;  // these two are in st_other
 constexpr uint8_t kKernelFlag = 0x10;

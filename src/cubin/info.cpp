@@ -12,11 +12,13 @@ enum Format : uint8_t { Flag = 1, Byte, Half, Sized };
 // nvdisasm's names for them, in our spelling.
 enum Id : uint8_t {
   MaxThreads = 0x05,
+  SamplerInit = 0x09,
   ParamCbank = 0x0a,
   Externs = 0x0f,
   Reqntid = 0x10,
   FrameSize = 0x11,
   MinStackSize = 0x12,
+  SamplerForceUnnormalized = 0x13,
   BindlessTextureBank = 0x15,
   BindlessSurfaceBank = 0x16,
   KparamInfo = 0x17,
@@ -41,6 +43,7 @@ enum Id : uint8_t {
   KparamInfoV2 = 0x45,
   SyscallOffsets = 0x46,
   NumBarriers = 0x4c,
+  TexmodeIndependent = 0x4d,
   SparseMmaMask = 0x50,
   RegReconfig = 0x54,
   Annotations = 0x55,
@@ -50,6 +53,7 @@ enum Id : uint8_t {
 
 constexpr uint8_t kCompatArchSpecific = 9;
 constexpr uint32_t kMaxShortParameterBytes = 4352;  // more take the second form of record
+constexpr uint32_t kNoOffset = 0xffff;              // of a parameter that is an image
 constexpr size_t kMaxRecordWords = 0x3ffc;          // a multiple of every mark's size
 
 // A list of marks: the words in an entry, and which of them is the offset.
@@ -93,13 +97,15 @@ void for_each_record(Cursor cursor, Visit visit) {
   }
 }
 
-void write_parameters(Bytes& out, const Function& function) {
+void write_parameters(Bytes& out, const Function& function, std::span<const uint32_t> images) {
   const bool is_short = function.parameter_bytes() <= kMaxShortParameterBytes;
   for (uint32_t ordinal = function.parameters.size(); ordinal-- > 0;) {
     const Parameter& parameter = function.parameters[ordinal];
     const uint32_t pointer = parameter.pointee_alignment_log2 | static_cast<uint32_t>(parameter.space) << 8;
     const uint32_t shape = is_short ? parameter.size << 18 | 0x1f000 | pointer : pointer << 16 | parameter.size;
-    put_words(out, is_short ? KparamInfo : KparamInfoV2, {0, parameter.offset << 16 | ordinal, shape});
+    const bool is_image = !parameter.image.empty();
+    put_words(out, is_short ? KparamInfo : KparamInfoV2,
+              {is_image ? images[ordinal] : 0, (is_image ? kNoOffset : parameter.offset) << 16 | ordinal, shape});
   }
 }
 
@@ -189,7 +195,7 @@ void write_usual(Bytes& out, const Function& function, const Census& census) {
 
 class InfoReader {
  public:
-  explicit InfoReader(Function& function) : function_(function) {}
+  InfoReader(std::span<const std::string> symbols, Function& function) : symbols_(symbols), function_(function) {}
 
   void read(Cursor cursor) {
     for_each_record(cursor, [this](Head head, Cursor value) { record(head, value); });
@@ -276,16 +282,20 @@ class InfoReader {
   }
 
   void parameter(bool is_short, Cursor value) {
-    const auto [unused, place, shape] = value.get<std::array<uint32_t, 3>>();
+    const auto [symbol, place, shape] = value.get<std::array<uint32_t, 3>>();
     const uint32_t pointer = is_short ? shape : shape >> 16;
     parameters_.emplace_back(place & 0xffff,
                              Parameter{place >> 16, is_short ? shape >> 18 : shape & 0xffff,
                                        static_cast<PointerSpace>(pointer >> 8 & 15), static_cast<uint8_t>(pointer)});
+    if (place >> 16 != kNoOffset) return;
+    if (symbol >= symbols_.size() || symbols_[symbol].empty()) value.damaged("a parameter's symbol does not exist");
+    parameters_.back().second.image = symbols_[symbol];
   }
 
   void finish_parameters(const Cursor& cursor) {
     std::sort(parameters_.begin(), parameters_.end(), [](const auto& a, const auto& b) { return a.first < b.first; });
-    for (const auto& [ordinal, parameter] : parameters_) {
+    for (auto& [ordinal, parameter] : parameters_) {
+      if (!parameter.image.empty()) parameter.offset = function_.parameter_bytes();
       if (ordinal != function_.parameters.size() || parameter.offset < function_.parameter_bytes() ||
           parameter.offset + parameter.size > kMaxParameterBytes) {
         cursor.damaged(fmt::format("parameter {} is missing or misplaced", function_.parameters.size()));
@@ -294,6 +304,7 @@ class InfoReader {
     }
   }
 
+  std::span<const std::string> symbols_;
   Function& function_;
   std::vector<std::pair<uint32_t, Parameter>> parameters_;  // with their ordinals
   std::vector<uint32_t> masks_;
@@ -306,7 +317,7 @@ void write_function_info(Bytes& out, const Function& function, const Census& cen
   write_usual(out, function, census);
   for (const Attribute& attribute : function.other_attributes) write_other(out, attribute);
   if (function.is_kernel) {
-    write_parameters(out, function);
+    write_parameters(out, function, symbols.images);
     write_launch_bounds(out, function);
     write_bank0(out, function, symbols.bank0);
   }
@@ -319,7 +330,9 @@ void write_function_info(Bytes& out, const Function& function, const Census& cen
   write_marks(out, function);
 }
 
-void read_function_info(Cursor cursor, Function& function) { InfoReader(function).read(cursor); }
+void read_function_info(Cursor cursor, std::span<const std::string> symbols, Function& function) {
+  InfoReader(symbols, function).read(cursor);
+}
 
 void write_module_info(Bytes& out, const Function& function, uint32_t symbol, bool in_object) {
   put_words(out, Regcount, {symbol, function.registers});
@@ -339,6 +352,26 @@ void read_module_info(Cursor cursor, std::span<Function* const> function_of_symb
        : head.id == FrameSize ? function->frame_bytes
                               : function->stack_bytes) = amount;
     }
+  });
+}
+
+void write_sampler_info(Bytes& out, const Module& module, std::span<const uint32_t> symbol_of_image) {
+  for (size_t i = 0; i < module.images.size(); ++i) {
+    const ImageReference& image = module.images[i];
+    if (image.unnormalised) put_words(out, SamplerForceUnnormalized, {symbol_of_image[i], *image.unnormalised});
+    if (image.kind == ImageKind::Sampler) put_words(out, SamplerInit, {symbol_of_image[i], image.modes});
+  }
+  if (module.independent_samplers) put_record(out, Flag, TexmodeIndependent);
+}
+
+void read_sampler_info(Cursor cursor, std::span<ImageReference* const> image_of_symbol, Module& module) {
+  for_each_record(cursor, [&](Head head, Cursor value) {
+    module.independent_samplers |= head.id == TexmodeIndependent;
+    if (head.id != SamplerInit && head.id != SamplerForceUnnormalized) return;
+    const auto [symbol, setting] = value.get<std::array<uint32_t, 2>>();
+    ImageReference* image = symbol < image_of_symbol.size() ? image_of_symbol[symbol] : nullptr;
+    if (image == nullptr) value.damaged("a record's sampler does not exist");
+    head.id == SamplerInit ? void(image->modes = setting) : void(image->unnormalised = setting);
   });
 }
 

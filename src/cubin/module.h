@@ -33,9 +33,25 @@ enum class RelocationType : uint32_t {
   Address = 2,         // 64 bits: a global's or function's address, or a constant's offset in bank 3
   GenericAddress = 4,  // 64 bits: what generic(x) means in an initialiser
   Texture = 6,         // 32 bits: a handle
+  Kernel = 0x23,       // 64 bits: the handle by which one kernel launches another
   Surface = 0x34,
   Call = 0x4b,  // the target field of a CALL.ABS
+  Sampler = 0x65,
 };
+
+// Each 64-bit type has eight more beside it, which fill in one of its bytes. They are numbered in this order.
+inline constexpr std::array kSplittable{RelocationType::Address, RelocationType::GenericAddress,
+                                        RelocationType::Kernel};
+constexpr uint32_t kFirstByteRelocation = 0x4c;
+
+// What a relocation in data writes: `bytes` of the value of `whole`, from byte `first`.
+struct Piece {
+  RelocationType whole;
+  uint32_t first;
+  uint32_t bytes;
+};
+Piece piece_of(RelocationType type);
+RelocationType one_byte_of(RelocationType whole, uint32_t byte);
 
 // The loader writes `symbol + addend` at `offset`.
 struct Relocation {
@@ -84,21 +100,26 @@ struct Symbol {
   bool operator==(const Symbol&) const = default;
 };
 
-// A .texref or .surfref. A kernel gets its handle through a relocation in bank 0, after the parameters.
+enum class ImageKind : uint8_t { Texture = 10, Sampler = 11, Surface = 12 };  // the values are ELF's symbol types
+
+// A .texref, .samplerref or .surfref. A kernel gets its handle through a relocation in bank 0, after the parameters.
 struct ImageReference {
   std::string name;
-  bool surface = false;
+  ImageKind kind = ImageKind::Texture;
+  uint32_t modes = ~0U;  // a sampler's: a byte for each of three addressing modes and the filter, or 0xff
+  std::optional<uint32_t> unnormalised;
 
   bool operator==(const ImageReference&) const = default;
 };
 
-enum class PointerSpace : uint8_t { None = 0, Local = 1, Shared = 2, Const = 3, Global = 4, Generic = 5 };
+enum class PointerSpace : uint8_t { None, Local, Shared, Const, Global, Generic, Texture, Surface, Sampler };
 
 struct Parameter {
   uint32_t offset = 0;  // from kParameterBase
   uint32_t size = 0;
   PointerSpace space = PointerSpace::None;  // these two come from .ptr
   uint8_t pointee_alignment_log2 = 0;
+  std::string image;  // the symbol of a texture, surface or sampler, as `space` says. Such a parameter has no bytes
 
   bool operator==(const Parameter&) const = default;
 };
@@ -149,7 +170,7 @@ struct Function {
   std::vector<isa::Word> code;
   std::vector<Symbol> subroutines;  // by offset; ptxas calls them $KERNEL$NAME. A size of 0 runs to the next one
   std::vector<IndirectBranch> indirect_branches;
-  std::vector<Relocation> relocations;  // only with ptxas's -c and -g
+  std::vector<Relocation> relocations;  // only with -c, ptxas's -g, or a query of an image
   std::vector<LineRow> lines;           // by offset
 
   uint32_t registers = 0;  // the highest used, plus 3
@@ -187,6 +208,7 @@ struct Module {
   uint32_t sm = 90;
   bool arch_specific = false;  // the a of sm_90a
   bool relocatable = false;    // from ptxas -c. It can be read, to look at its code, but not written
+  bool independent_samplers = false;
 
   std::vector<Function> functions;
   std::vector<Global> globals;

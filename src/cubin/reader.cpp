@@ -42,12 +42,7 @@ class Reader {
     if (const Section* section = file_.find(kBank3)) {
       for (const uint32_t symbol : section->symbols) module_.constants.push_back(range(symbol, *section));
     }
-    for (const uint32_t index : file_.sections[SHN_UNDEF].symbols) {
-      const uint8_t type = file_.symbols[index].type();
-      if (type == kTextureSymbol || type == kSurfaceSymbol) {
-        module_.images.push_back({names_[index], type == kSurfaceSymbol});
-      }
-    }
+    read_images();
     if (const Section* lines = file_.find(kLines)) read_lines(file_, *lines, function_in_, module_);
     return std::move(module_);
   }
@@ -82,6 +77,18 @@ class Reader {
     if (const Section* info = file_.find(kModuleInfo)) read_module_info(info->cursor(), function_of_symbol);
   }
 
+  void read_images() {
+    const auto& undefined = file_.sections[SHN_UNDEF].symbols;
+    module_.images.reserve(undefined.size());
+    std::vector<ImageReference*> image_of_symbol(file_.symbols.size());
+    for (const uint32_t index : undefined) {
+      const ImageKind kind{file_.symbols[index].type()};
+      if (kind < ImageKind::Texture || kind > ImageKind::Surface) continue;
+      image_of_symbol[index] = &module_.images.emplace_back(ImageReference{names_[index], kind});
+    }
+    if (const Section* info = file_.find(kModuleInfo)) read_sampler_info(info->cursor(), image_of_symbol, module_);
+  }
+
   Function function(const Section& text, uint32_t symbol) {
     Function function{.name = names_[symbol],
                       .linkage = linkage_of(file_.symbols[symbol]),
@@ -101,7 +108,7 @@ class Reader {
     }
 
     const std::string_view name = text.name.substr(kText.size());
-    if (const Section* info = file_.find(kFunctionInfo, name)) read_function_info(info->cursor(), function);
+    if (const Section* info = file_.find(kFunctionInfo, name)) read_function_info(info->cursor(), names_, function);
     function.bank2 = bank(file_.find(kBank2, name));
     function.image_handles = bank(file_.find(kBank0, name)).relocations;
     read_shared(file_.find(kShared, name), function);
@@ -155,8 +162,8 @@ class Reader {
                                       [start](const Elf64_Rela& r) { return r.r_offset < start; });
     for (; entry != section.relocations.end() && entry->r_offset - start < size; ++entry) {
       const auto type = static_cast<RelocationType>(ELF64_R_TYPE(entry->r_info));
-      const uint64_t width = type == RelocationType::Address || type == RelocationType::GenericAddress ? 8 : 4;
-      if (entry->r_offset - start + width > size) fail("damaged cubin: a relocation runs out of {}", section.name);
+      if (entry->r_offset - start + piece_of(type).bytes > size)
+        fail("damaged cubin: a relocation runs out of {}", section.name);
       const std::string& symbol = names_[ELF64_R_SYM(entry->r_info)];
       file_.charge(sizeof(Relocation) + symbol.size());
       list.push_back({static_cast<uint32_t>(entry->r_offset - start), type, symbol, entry->r_addend});

@@ -51,13 +51,17 @@ uint32_t Symbols::named(std::string_view name) {
     return define(name,
                   make_symbol(Linkage::Local, STT_OBJECT, STV_INTERNAL, SHN_UNDEF, module_.bank3.bytes.size(), 4));
   }
+  if (name == kTextureRow || name == kSurfaceRow || name == kIndependentTextureRow || name == kSamplerRow) {
+    return define(name, make_symbol(Linkage::Weak, STT_OBJECT, 0, SHN_UNDEF, 0, 4));
+  }
   return externals_.emplace_back(define(name, make_symbol(Linkage::Visible, STT_FUNC, 0, SHN_UNDEF, 0, 0)));
 }
 
-// The linker lays out shared memory, so a symbol's value is its alignment.
+// The value of a symbol that the linker lays out is its alignment.
 uint32_t Symbols::add_variable(const Linking::Variable& variable) {
-  const uint32_t section = variable.defined ? shared_section(variable.kernel) : SHN_UNDEF;
-  if (variable.defined) {
+  uint32_t section = variable.common ? SHN_COMMON : SHN_UNDEF;
+  if (variable.defined && !variable.common) {
+    section = shared_section(variable.kernel);
     Elf64_Shdr& header = elf_.section(section).header;
     header.sh_size = align_up(header.sh_size, variable.alignment) + variable.size;
     header.sh_addralign = std::max<uint64_t>(header.sh_addralign, variable.alignment);

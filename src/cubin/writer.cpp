@@ -61,10 +61,7 @@ class Writer {
       for (Place& place : places_) add_shared(place);
     }
     for (Place& place : places_) add_bank0(place);
-    for (const ImageReference& image : module_.images) {
-      symbols_.define(image.name,
-                      make_symbol(Linkage::Visible, image.surface ? kSurfaceSymbol : kTextureSymbol, 0, 0, 0, 0));
-    }
+    add_images();
     add_lines();
     add_relocations();
     write_metadata();
@@ -80,6 +77,7 @@ class Writer {
     uint32_t text = 0;
     uint32_t symbol = 0;
     uint32_t bank0_symbol = 0;
+    std::vector<uint32_t> image_symbols;  // by parameter
   };
 
   struct PendingRelocations {
@@ -248,6 +246,30 @@ class Writer {
     relocate(section, function.image_handles);
   }
 
+  void add_images() {
+    std::vector<uint32_t> symbols;
+    symbols.reserve(module_.images.size());
+    for (const ImageReference& image : module_.images) symbols.push_back(add_image(image.name, image.kind, SHN_UNDEF));
+    write_sampler_info(elf_.section(info_).own, module_, symbols);
+    for (Place& place : places_) {
+      const std::vector<Parameter>& parameters = place.function->parameters;
+      for (size_t i = 0; i < parameters.size(); ++i) {
+        if (parameters[i].image.empty()) continue;
+        const ImageKind kind = parameters[i].space == PointerSpace::Sampler   ? ImageKind::Sampler
+                               : parameters[i].space == PointerSpace::Surface ? ImageKind::Surface
+                                                                              : ImageKind::Texture;
+        place.image_symbols.resize(parameters.size());
+        place.image_symbols[i] = add_image(parameters[i].image, kind, place.text);
+      }
+    }
+  }
+
+  // A parameter's symbol is in its kernel's code.
+  uint32_t add_image(std::string_view name, ImageKind kind, uint32_t section) {
+    const Linkage linkage = section == SHN_UNDEF ? Linkage::Visible : Linkage::Local;
+    return symbols_.define(name, make_symbol(linkage, static_cast<uint8_t>(kind), 0, section, 0, 0));
+  }
+
   void add_lines() {
     if (module_.files.empty()) return;
     std::vector<uint32_t> code_bytes;
@@ -290,7 +312,8 @@ class Writer {
         if (relocation.type == RelocationType::Call) calls.push_back({place.symbol, symbols_.named(relocation.symbol)});
       }
       write_module_info(elf_.section(info_).own, function, place.symbol, is_object());
-      write_function_info(elf_.section(place.info).own, function, census, {place.bank0_symbol, externals, is_object()});
+      write_function_info(elf_.section(place.info).own, function, census,
+                          {place.bank0_symbol, externals, is_object(), place.image_symbols});
     }
     write_compat(elf_.section(compat_).own, module_, uses_warpgroup_mma);
     if (is_object()) return symbols_.write_call_graph(call_graph_);

@@ -38,7 +38,8 @@ Device::Device(const cubin::Module& module, launch::Launch& launch)
     : module(module),
       kernel(module.kernel(launch.kernel)),
       launch(launch),
-      cluster(launch.cluster.value_or(kernel.required_cluster.value_or(cubin::Dim3{1, 1, 1}))) {
+      cluster(launch.cluster.value_or(kernel.required_cluster.value_or(cubin::Dim3{1, 1, 1}))),
+      grid(launch::grid_of_blocks(launch, kernel)) {
   launch::check(launch, kernel);
   if (module.sm != 90) fail("the emulator runs code for sm_90, not sm_{}", module.sm);
   if (stack_bytes() > kMaxStackBytes) fail("'{}' needs over {} bytes of stack", kernel.name, kMaxStackBytes);
@@ -100,12 +101,11 @@ void Device::load_module() {
 
 void Device::relocate(uint8_t* bytes, uint64_t size, const std::vector<cubin::Relocation>& relocations) {
   for (const cubin::Relocation& relocation : relocations) {
-    if (relocation.type != cubin::RelocationType::Address && relocation.type != cubin::RelocationType::GenericAddress) {
-      refuse(relocation);
-    }
-    const uint64_t address = address_of(relocation) + relocation.addend;
-    if (relocation.offset + sizeof address > size) fail("a relocation against '{}' lies outside", relocation.symbol);
-    std::memcpy(bytes + relocation.offset, &address, sizeof address);
+    const auto [whole, first, count] = cubin::piece_of(relocation.type);
+    if (whole != cubin::RelocationType::Address && whole != cubin::RelocationType::GenericAddress) refuse(relocation);
+    const uint64_t piece = (address_of(relocation) + relocation.addend) >> 8 * first;
+    if (uint64_t{relocation.offset} + count > size) fail("a relocation against '{}' lies outside", relocation.symbol);
+    std::memcpy(bytes + relocation.offset, &piece, count);
   }
 }
 
@@ -124,7 +124,8 @@ uint64_t Device::address_of(const cubin::Relocation& relocation) {
   const std::string& name = relocation.symbol;
   if (const auto global = globals_.find(name); global != globals_.end()) return global->second;
   if (const cubin::Symbol* constant = named(module.constants, name)) {
-    return constant->offset + (relocation.type == cubin::RelocationType::GenericAddress ? constants_address_ : 0);
+    const bool generic = cubin::piece_of(relocation.type).whole == cubin::RelocationType::GenericAddress;
+    return constant->offset + (generic ? constants_address_ : 0);
   }
   if (name == kernel.name) return kCodeBase;
   if (const cubin::Symbol* subroutine = named(kernel.subroutines, name)) return kCodeBase + subroutine->offset;
@@ -136,7 +137,7 @@ void Device::fill_driver_constants() {
   Bytes& bank = banks_[0];
   const uint64_t parameters = map("the parameters", bank, false) + cubin::kParameterBase;
   put(bank, 0x00, launch.block);
-  put(bank, 0x0c, launch.grid);
+  put(bank, 0x0c, grid);
   put(bank, 0x18, kSharedWindow);
   put(bank, 0x20, kLocalWindow);
   put(bank, 0x28, kStackTop);
@@ -158,7 +159,7 @@ void Device::fill_driver_constants() {
     const double exact = 1.0 / cluster[axis];
     const auto nearest = static_cast<float>(exact);
     put(bank, 0x150 + 4 * axis, nearest < exact ? std::nextafter(nearest, 1.0F) : nearest);
-    put(bank, 0x15c + 4 * axis, launch.grid[axis] / cluster[axis]);
+    put(bank, 0x15c + 4 * axis, grid[axis] / cluster[axis]);
   }
   put(bank, 0x188, low_word(launch::volume(cluster)));
   put(bank, 0x198, parameters);

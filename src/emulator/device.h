@@ -33,6 +33,7 @@ class Device {
   const cubin::Function& kernel;
   const launch::Launch& launch;
   const cubin::Dim3 cluster;
+  const cubin::Dim3 grid;       // in blocks
   std::vector<isa::Word> code;  // the kernel's, with addresses filled in
 
   uint32_t block_threads() const { return static_cast<uint32_t>(launch::volume(launch.block)); }

@@ -22,7 +22,7 @@ class Grid {
       : options_(options),
         device_(module, launch),
         program_(device_),
-        clusters_(launch::volume(launch.grid) / launch::volume(device_.cluster)) {}
+        clusters_(launch::volume(device_.grid) / launch::volume(device_.cluster)) {}
 
   const Device& device() const { return device_; }
 

@@ -38,7 +38,7 @@ void Scheduler::start(uint64_t index) {
 }
 
 void Scheduler::start_block(Block& block, uint32_t rank) {
-  const cubin::Dim3& grid = device_.launch.grid;
+  const cubin::Dim3& grid = device_.grid;
   const cubin::Dim3& shape = device_.cluster;
   const cubin::Dim3 outer = coordinates(cluster_.index, {grid[0] / shape[0], grid[1] / shape[1], grid[2] / shape[2]});
   const cubin::Dim3 inner = coordinates(rank, shape);

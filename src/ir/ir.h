@@ -67,6 +67,14 @@ struct SpecialId {
   bool passive = false;  // a probe reads it, so no thread waits for it to change
 };
 
+// Of Op::Symbol. With `in_bank`, the symbol names a place in a bank, and the word is read from there.
+struct SymbolId {
+  uint32_t index : 31;
+  uint32_t in_bank : 1;
+};
+
+constexpr uint32_t kLinkBytes = 16;  // between a dynamic stack and a call's arguments, to keep the stack pointer
+
 struct Callee {
   // Into the kernel's functions. For an external one, the offset of its address in bank 4, or in an object its symbol.
   uint32_t index : 28;
@@ -172,6 +180,7 @@ struct Function {
   bool marks_pointers = false;  // it may hold an Op::Pointer
   bool probed = false;          // it may hold an Op::Probe
   uint32_t frame_bytes = 0;
+  uint32_t outgoing_bytes = 0;  // with a dynamic stack: the room for a call's arguments, below what alloca has taken
   std::array<uint32_t, 3> max_block{1024, 1024, 64};
   bool exact_block = false;  // every launch has max_block's shape
 

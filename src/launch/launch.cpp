@@ -53,7 +53,7 @@ void check_cluster(const Launch& launch, const cubin::Function& kernel) {
   const uint64_t limit = kernel.max_cluster_rank != 0 ? kernel.max_cluster_rank : kMaxClusterBlocks;
   if (volume(*cluster) > limit) fail("the cluster {} has more than {} blocks", describe(*cluster), limit);
   for (size_t axis = 0; axis < 3; ++axis) {
-    if (launch.grid[axis] % (*cluster)[axis] != 0) {
+    if (!kernel.blocks_are_clusters && launch.grid[axis] % (*cluster)[axis] != 0) {
       fail("the grid {} is not a multiple of the cluster {}", describe(launch.grid), describe(*cluster));
     }
   }
@@ -80,8 +80,16 @@ void check_parameters(const Launch& launch, const cubin::Function& kernel) {
 
 }  // namespace
 
+Dim3 grid_of_blocks(const Launch& launch, const cubin::Function& kernel) {
+  Dim3 grid = launch.grid;
+  for (size_t axis = 0; axis < 3 && kernel.blocks_are_clusters && kernel.required_cluster; ++axis) {
+    grid[axis] = std::min<uint64_t>(uint64_t{grid[axis]} * (*kernel.required_cluster)[axis], UINT32_MAX);
+  }
+  return grid;
+}
+
 void check(const Launch& launch, const cubin::Function& kernel) {
-  check_range("grid", launch.grid, kMaxGrid);
+  check_range("grid", grid_of_blocks(launch, kernel), kMaxGrid);
   check_block(launch, kernel);
   check_cluster(launch, kernel);
   check_parameters(launch, kernel);

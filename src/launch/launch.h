@@ -49,4 +49,7 @@ void check(const Launch& launch, const cubin::Function& kernel);
 // What bank 0 holds from cubin::kParameterBase on, given each buffer's address. Needs a checked launch.
 Bytes pack_parameters(const Launch& launch, const cubin::Function& kernel, std::span<const uint64_t> addresses);
 
+// With .blocksareclusters, a launch's grid counts clusters.
+cubin::Dim3 grid_of_blocks(const Launch& launch, const cubin::Function& kernel);
+
 }  // namespace warpsmith::launch

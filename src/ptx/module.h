@@ -187,6 +187,7 @@ struct Function {
   bool defined = false;        // it has a body
   bool address_taken = false;  // named other than as the callee of a direct call
   bool noreturn = false;
+  bool unified = false;
   FunctionId alias_of = kNone;
   Range parameters, results;  // VariableIds
   Range locals;               // VariableIds of everything declared in the body, the parameters of prototypes included

@@ -13,6 +13,7 @@ void Parser::function(Linkage linkage, bool is_entry) {
     Variable attributed{.location = lexer_.location()};
     attributes(attributed);
     if (attributed.managed) fail(attributed.location, "a function cannot be .managed");
+    function.unified = attributed.unified.has_value();
     function.results = parameters(Variable::Role::Result, false);
   }
   function.location = lexer_.location();

@@ -1,5 +1,6 @@
 // Instructions and labels.
 #include "ptx/classify.h"
+#include "ptx/legacy.h"
 #include "ptx/operand_check.h"
 #include "ptx/parser.h"
 
@@ -71,9 +72,11 @@ std::string_view Parser::rest_of_spelling(std::string_view start) {
 SpellingId Parser::spelling_id(std::string_view text, Location at) {
   const SpellingId id = spelling_texts_.intern(text);
   if (id == module_.spellings.size()) [[unlikely]] {
-    const Spelling& spelling = module_.spellings.emplace_back(classify(text, at));
+    Spelling& spelling = module_.spellings.emplace_back(classify(text, at));
+    Allowance level = level_;
+    if (implies_modifiers(level_) && !library_) spell_out(spelling, level, module_.storage.names, at);
     if (spelling.opcode == Opcode::Sass && !library_) fail(at, "unknown instruction '{}'", abridged(text));
-    signatures_.add(spelling, level_, at);
+    signatures_.add(spelling, level, at);
   }
   return id;
 }

@@ -38,6 +38,10 @@ bool Parser::declaration(Linkage linkage) {
 std::optional<Variable> Parser::variable_type() {
   const Location at = lexer_.location();
   uint32_t aligned = alignment();
+  if (level_.version < 15 && lexer_.accept(".tex")) {
+    if (!lexer_.accept(".u32") && !lexer_.accept(".u64")) lexer_.unexpected(".u32 or .u64");
+    return Variable{.location = at, .type = Type::Texref, .size = 8, .owner = placement_.function};
+  }
   const std::optional<Space> space = state_space();
   if (!space) {
     if (aligned != 0) lexer_.unexpected("a state space");
@@ -111,6 +115,9 @@ void Parser::check_type(const Variable& variable) const {
   const Location at = variable.location;
   if (variable.type == Type::Pred && (variable.space != Space::Reg || variable.vector > 1)) {
     fail(at, "a predicate must be a scalar register");
+  }
+  if (variable.type == Type::Samplerref && !module_.target.texmode_independent) {
+    fail(at, "a .samplerref needs .target texmode_independent");
   }
   if (variable.type == Type::B128) require(level_, need_of(Modifier::B128), ".b128", at);
   if (variable.type == Type::F16x2) require(level_, {42, 53}, ".f16x2", at);
@@ -217,6 +224,9 @@ void Parser::parameter(Variable::Role role, bool of_entry) {
   if (!variable) lexer_.unexpected("a parameter");
   if (variable->space != Space::Param && (of_entry || variable->space != Space::Reg)) {
     fail(variable->location, "this parameter must be in .param{}", of_entry ? "" : " or .reg");
+  }
+  if (kind_of(variable->type) == TypeKind::Opaque && !of_entry) {
+    fail(variable->location, "only a kernel can take a .{}", name_of(variable->type));
   }
   variable->role = role;
   pointer_attributes(*variable);

@@ -21,6 +21,7 @@ char letter_of(ptx::Type type) {
 }  // namespace
 
 uint32_t words_of(const ptx::Variable& variable) {
+  if (is_unsized(variable)) return 1;
   if (variable.space != ptx::Space::Reg) return words_in(variable.size);
   return variable.vector * words_in(std::max(1U, ptx::bytes_of(variable.type)));
 }
@@ -31,29 +32,28 @@ uint32_t words_of(const ptx::Module& module, ptx::Range range) {
   return count;
 }
 
-// Each parameter takes the first aligned run of registers that is free, so a later one may fill a gap.
+Signature::Signature(uint32_t results) : result_words(results) { taken = registers = results_in_memory() ? 1 : 0; }
+
 Signature::Signature(const ptx::Module& module, ptx::Range declared, ptx::Range results)
-    : result_words(words_of(module, results)) {
-  registers = results_in_memory() ? 1 : 0;
-  uint32_t taken = registers;  // a bit for each
+    : Signature(words_of(module, results)) {
   for (const ptx::Variable& variable : declared.of(module.variables)) {
-    if (variable.is_array && variable.size == 0) {
-      fail(variable.location, "'{}' has no size, and so cannot be passed between objects", variable.name);
-    }
-    const uint32_t words = words_of(variable);
-    const uint32_t alignment = alignment_of(variable);
-    const auto run = [words](uint32_t first) { return ((1U << words) - 1) << first; };
-    uint32_t first = 0;
-    while (first + words <= kArgumentRegisters && (taken & run(first)) != 0) first += std::min(alignment / 4, 4U);
-    if (first + words <= kArgumentRegisters) {
-      taken |= run(first);
-      registers = std::max(registers, first + words);
-      parameters.push_back({words, false, first});
-    } else {
-      parameters.push_back({words, true, static_cast<uint32_t>(align_up(stack_bytes, alignment))});
-      stack_bytes = parameters.back().at + 4 * words;
-      stack_alignment = std::max(stack_alignment, alignment);
-    }
+    add(is_unsized(variable) ? 0 : words_of(variable), alignment_of(variable));
+  }
+}
+
+// Each parameter takes the first aligned run of registers that is free, so a later one may fill a gap.
+void Signature::add(uint32_t words, uint32_t alignment) {
+  const auto run = [words](uint32_t first) { return ((1U << words) - 1) << first; };
+  uint32_t first = 0;
+  while (first + words <= kArgumentRegisters && (taken & run(first)) != 0) first += std::min(alignment / 4, 4U);
+  if (words != 0 && first + words <= kArgumentRegisters) {
+    taken |= run(first);
+    registers = std::max(registers, first + words);
+    parameters.push_back({words, false, first});
+  } else {
+    parameters.push_back({words, true, static_cast<uint32_t>(align_up(stack_bytes, alignment))});
+    stack_bytes = parameters.back().at + 4 * words;
+    stack_alignment = std::max(stack_alignment, alignment);
   }
 }
 

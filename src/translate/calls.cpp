@@ -73,6 +73,7 @@ void Translator::enter(Frame& frame) {
   const bool is_users = &frame.module == &kernel.program.module;
   if (is_users && kernel.program.functions[&function - frame.module.functions.data()].dynamic_stack) {
     f.dynamic_stack = true;
+    f.outgoing_bytes = static_cast<uint32_t>(align_up(kernel.outgoing_bytes, kStackAlignment));
     reserve(frame.stack_top, 4, 4);  // the frame's first word says how far the stack has grown
   } else if (is_users && frame.caller == nullptr) {
     reserve(frame.stack_top, kernel.outgoing_bytes, 4);
@@ -83,6 +84,8 @@ void Translator::enter(Frame& frame) {
       Place& place = frame.places.emplace_back();
       if (function.is_entry && function.parameters.contains(id)) {
         place = {Place::Kind::Bank, cubin::kParameterBase + kernel.kernel.image.parameters[id - range.first].offset};
+      } else if (is_unsized(variable)) {
+        place = {Place::Kind::Passed, variables.add()};
       } else if (variable.space == ptx::Space::Local ||
                  (variable.space == ptx::Space::Param && is_users && kernel.program.addressed[id])) {
         place = {Place::Kind::Frame, reserve(frame.stack_top, variable.size, variable.alignment)};
@@ -187,49 +190,31 @@ std::vector<Value> Translator::call_subroutine(Source callee, std::vector<Value>
   return far_outputs ? load_words_at(*this, arguments.back(), outputs) : results;
 }
 
-std::vector<Value> Translator::call_driver(const std::string& name, std::span<const Value> registers,
-                                           std::span<const Value> stack, size_t results, Location location) {
-  if (kernel.program.relocatable || f.dynamic_stack)
-    fail(location, "this instruction calls the driver, which is not supported with -c or beside an alloca");
-  store_words(*this, frame_address(0), stack);
-  const ir::Callee target{.index = kernel.program.driver_slots.at(name), .external = 1};
-  return append_for_words(*this, Op::Call, ir::to_attribute(target), registers, results);
-}
-
-// The driver's functions follow NVIDIA's convention, in which a 64-bit argument starts at an even register.
-std::vector<Value> Translator::call_external(ptx::FunctionId id, std::span<const Value> arguments) {
-  const ptx::Module& module = frame_->module;
-  const ptx::Function& function = module.functions[id];
-  std::vector<Value> padded;
-  for (const ptx::Variable& parameter : function.parameters.of(module.variables)) {
-    if (parameter.size == 8 && padded.size() % 2 != 0) padded.push_back(f.undefined(Type::B32));
-    for (uint32_t i = 0; i < words_of(parameter); ++i) padded.push_back(take(*this, arguments));
-  }
-  const size_t outputs = words_of(module, function.results);
-  if (std::max(padded.size(), outputs) > kMaxRegisterWords) {
-    fail(function.location, "external function '{}' has too many parameters", function.name);
-  }
-  const ir::Callee target{
-      .index = kernel.program.functions[id].address_slot, .external = 1, .never_returns = function.noreturn};
-  return append_for_words(*this, Op::Call, ir::to_attribute(target), padded, outputs);
+// The copy stays in the frame until the statement ends.
+std::vector<Value> Translator::pass_rest_by_address(const ptx::Function& callee, std::span<const Value> arguments) {
+  std::vector<Value> passed(words_of(frame_->module, callee.parameters) - 1);
+  for (Value& word : passed) word = take(*this, arguments);
+  const uint32_t alignment = callee.parameters.of(frame_->module.variables).back().alignment;
+  passed.push_back(frame_address(reserve(frame_->stack_top, 4 * arguments.size(), alignment), alignment));
+  store_words(*this, passed.back(), arguments);
+  return passed;
 }
 
 std::vector<Value> Translator::call(ptx::FunctionId id, std::span<const Value> arguments, Location location) {
   const ptx::Module& module = frame_->module;
   id = resolve_alias(module, id);
   const ptx::Function& function = module.functions[id];
-  if (kernel.program.relocatable && &module == &kernel.program.module &&
-      !(function.defined && kernel.program.functions[id].inlined)) {
-    return call_by_name(function, arguments, location);
-  }
-  if (!function.defined) {
-    if (!is_driver_function(function.name)) fail(location, "Unresolved extern function '{}'", function.name);
-    return call_external(id, arguments);
-  }
+  const bool is_users = &module == &kernel.program.module;
   const bool inlined =
-      &module == &kernel.program.module ? kernel.program.functions[id].inlined : !is_slow_path(function.name);
+      is_users ? function.defined && kernel.program.functions[id].inlined : !is_slow_path(function.name);
+  if (is_users && !inlined && (kernel.program.relocatable || !function.defined)) {
+    if (!kernel.program.relocatable && !is_driver_function(function.name))
+      fail(location, "Unresolved extern function '{}'", function.name);
+    return call_by_name(id, arguments);
+  }
+  std::vector<Value> shortened;
+  if (is_variadic(module, function.parameters)) arguments = shortened = pass_rest_by_address(function, arguments);
   if (!inlined) {
-    const bool is_users = &module == &kernel.program.module;
     return call_subroutine(is_users ? Source{&module, &function} : kernel.library_function(function.name, &module),
                            {arguments.begin(), arguments.end()});
   }
@@ -261,14 +246,15 @@ void Translator::call_statement(const Statement& s) {
     }
   };
   const auto call_one = [&](ptx::FunctionId id) {
+    const uint32_t top = frame_->stack_top;
     take_results(call(id, arguments, s.location), frame_->module.functions[id].noreturn);
+    frame_->stack_top = top;
   };
   if (s[1].kind == ptx::OperandKind::Function) return call_one(s[1].id);
 
   const ptx::Targets& targets = frame_->function.targets[s[3].id];
   if (kernel.program.relocatable) {
-    return take_results(call_by_pointer(resize(read(s[1]), Type::B64), targets, arguments, s.location),
-                        targets.noreturn);
+    return take_results(call_by_pointer(resize(read(s[1]), Type::B64), targets, arguments), targets.noreturn);
   }
   const std::vector<ptx::FunctionId> candidates = possible_callees(frame_->module, targets);
   if (candidates.empty()) return finish(Op::Trap);

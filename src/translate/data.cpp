@@ -1,6 +1,7 @@
 // Moves, loads and stores, and the addresses of variables.
 #include <algorithm>
 
+#include "translate/abi.h"
 #include "translate/families.h"
 #include "translate/frame.h"
 
@@ -9,7 +10,6 @@ namespace {
 
 using ptx::OperandKind;
 
-constexpr uint32_t kStackAlignment = 16;
 constexpr std::array<Type, 4> kWords{Type::B32, Type::B32, Type::B32, Type::B32};
 
 // The permute selector that replaces `count` bytes of its first source, from byte `at`, with the second's lowest.
@@ -65,10 +65,14 @@ ir::Operation frame_access(bool is_store) {
       .effects = is_store ? ir::Effects{.writes = ir::state::kLocal} : reads, .space = ir::Space::Local, .bytes = 4};
 }
 
-Value Translator::frame_address(uint32_t at) { return offset(make(Op::Frame, Type::B32, 0), at); }
+// reserve() leaves room to round up to an alignment that the frame lacks.
+Value Translator::frame_address(uint32_t at, uint32_t alignment) {
+  if (alignment <= kStackAlignment) return offset(make(Op::Frame, Type::B32, 0), at);
+  return binary(Op::And, frame_address(at + alignment - 1), -uint64_t{alignment});
+}
 
 ir::Space Translator::space_of_variable(ptx::VariableId id) const {
-  return frame_->place(id).kind == Place::Kind::Frame ? ir::Space::Local : space_of(frame_->module.variables[id].space);
+  return frame_->place(id).in_memory() ? ir::Space::Local : space_of(frame_->module.variables[id].space);
 }
 
 Value Translator::address_of(ptx::VariableId id) {
@@ -78,12 +82,10 @@ Value Translator::address_of(ptx::VariableId id) {
 Value Translator::unmarked_address_of(ptx::VariableId id) {
   const ptx::Variable& variable = frame_->module.variables[id];
   const Place place = frame_->place(id);
-  if (ptx::kind_of(variable.type) == ptx::TypeKind::Opaque) return image_handle(*this, variable);
+  if (is_image(variable)) return image_handle(*this, id);
   if (place.kind == Place::Kind::Bank) return b32(place.at);
-  if (place.kind == Place::Kind::Frame) {
-    if (variable.alignment <= kStackAlignment) return frame_address(place.at);
-    return binary(Op::And, frame_address(place.at + variable.alignment - 1), -uint64_t{variable.alignment});
-  }
+  if (place.kind == Place::Kind::Frame) return frame_address(place.at, variable.alignment);
+  if (place.kind == Place::Kind::Passed) return variables.read(place.at, Type::B32);
   const bool is_static = variable.space == ptx::Space::Shared || variable.space == ptx::Space::Const ||
                          variable.space == ptx::Space::Global;
   if (kernel.program.relocatable && is_static) return linked_address_of(id);
@@ -120,13 +122,12 @@ ir::Operation Translator::access_of(const Statement& s, const ptx::Operand& addr
       .spelling = &s.spelling, .effects = effects_of(s.spelling), .space = space_of(s.spelling.space())};
   if (access.space == ir::Space::Param) {
     const bool is_store = s.opcode() == ptx::Opcode::St;
-    const auto in_frame = [](const Place& place) { return place.kind == Place::Kind::Frame; };
     const auto own =
         std::span(frame_->places).first(frame_->function.parameters.count + frame_->function.results.count);
     const bool local =
         address.base == ptx::AddressBase::Variable
-            ? in_frame(frame_->place(address.id))
-            : is_store || (!s.has(ptx::Modifier::ParamEntry) && std::any_of(own.begin(), own.end(), in_frame));
+            ? frame_->place(address.id).in_memory()
+            : is_store || (!s.has(ptx::Modifier::ParamEntry) && std::ranges::any_of(own, &Place::in_memory));
     if (local) access = frame_access(is_store);
   }
   access.bytes = static_cast<uint8_t>(ptx::bytes_of(s.type()) * s.spelling.vector);

@@ -1,6 +1,7 @@
 // Translations that need no more than Translator's public part. Each gives false for a statement that is not its own.
 #pragma once
 
+#include "translate/abi.h"
 #include "translate/translator.h"
 
 namespace warpsmith::translate {
@@ -9,8 +10,9 @@ namespace warpsmith::translate {
 bool translate_math(Translator& t, const Statement& s);    // cvt, div, sqrt, bit fields, carries, video, ...
 bool translate_system(Translator& t, const Statement& s);  // cvta, atomics, warps, copies, matrices, ...
 
-// The handle of a .texref or .surfref.
-Value image_handle(Translator& t, const ptx::Variable& variable);
+// The handle of a .texref, .samplerref or .surfref of the user's, and what the loader is told of one at module scope.
+Value image_handle(Translator& t, ptx::VariableId id);
+cubin::ImageReference describe_image(const ptx::Variable& variable);
 
 // What cvta makes of an address in `space`.
 Value generic_address(Translator& t, Value address, ir::Space space);
@@ -22,8 +24,7 @@ Value read_special(Translator& t, ptx::SpecialRegister special, uint32_t compone
 // An Error if there is none.
 ptx::Module parse_library(std::string_view name);
 
-// The driver's function that does this instruction, if it is a tex.grad that the hardware lacks; otherwise empty.
-std::string gradient_function(const ptx::Spelling& spelling, std::span<const ptx::Operand> operands);
-constexpr uint32_t kGradientStackBytes = 32;
+// The driver's function that does this instruction, if it is a tex.grad that the hardware lacks.
+std::optional<DriverCall> gradient_function(const ptx::Spelling& spelling, std::span<const ptx::Operand> operands);
 
 }  // namespace warpsmith::translate

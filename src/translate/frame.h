@@ -11,10 +11,13 @@ struct Place {
     Elsewhere,  // it is no parameter and not in local memory
     Words,      // a variable for each word, from `at`
     Frame,      // `at` bytes into the frame
+    Passed,     // in a caller's frame, at the address that variable `at` holds
     Bank,       // a kernel's parameter, `at` bytes into bank 0
   };
   Kind kind = Kind::Elsewhere;
   uint32_t at = 0;
+
+  bool in_memory() const { return kind == Kind::Frame || kind == Kind::Passed; }
 };
 
 struct Translator::Frame {

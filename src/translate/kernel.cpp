@@ -10,6 +10,9 @@ namespace {
 constexpr uint32_t kMaxStaticSharedBytes = 48 * 1024, kMaxStaticSharedBytesSm90a = 227 * 1024;
 
 cubin::PointerSpace pointer_space(const ptx::Variable& parameter) {
+  if (parameter.type == ptx::Type::Texref) return cubin::PointerSpace::Texture;
+  if (parameter.type == ptx::Type::Surfref) return cubin::PointerSpace::Surface;
+  if (parameter.type == ptx::Type::Samplerref) return cubin::PointerSpace::Sampler;
   if (!parameter.is_pointer) return cubin::PointerSpace::None;
   switch (parameter.pointee_space) {
     case ptx::Space::Local: return cubin::PointerSpace::Local;
@@ -28,8 +31,14 @@ void describe_launch(const ptx::Module& module, const ptx::Function& entry, cubi
   image.required_cluster = entry.reqnctapercluster;
   image.max_cluster_rank = entry.maxclusterrank.value_or(0);
   image.explicit_cluster = entry.explicitcluster;
+  image.blocks_are_clusters = entry.blocksareclusters;
   image.max_registers = std::min(entry.maxnreg.value_or(image.max_registers), image.max_registers);
-  for (const ptx::Variable& parameter : entry.parameters.of(module.variables)) {
+  for (ptx::VariableId id = entry.parameters.first; entry.parameters.contains(id); ++id) {
+    const ptx::Variable& parameter = module.variables[id];
+    if (is_image(parameter)) {
+      image.parameters.push_back({image.parameter_bytes(), 0, pointer_space(parameter), 0, symbol_of(module, id)});
+      continue;
+    }
     const uint64_t at =
         align_up(cubin::kParameterBase + image.parameter_bytes(), parameter.alignment) - cubin::kParameterBase;
     if (at + parameter.size > cubin::kMaxParameterBytes) {

@@ -29,7 +29,7 @@ class KernelScope {
   const Program& program;
   Kernel& kernel;
   std::vector<std::pair<Source, uint32_t>> pending;  // each of Kernel::functions, and the origin of its first call
-  uint32_t outgoing_bytes = 0;                       // at the bottom of the first function's frame, for arguments
+  uint32_t outgoing_bytes = 0;  // for arguments: at the bottom of each frame, or below a dynamic stack
 
  private:
   std::map<std::string_view, Source> library_;
@@ -38,6 +38,10 @@ class KernelScope {
 };
 
 inline bool is_slow_path(std::string_view name) { return name.ends_with("_slow_path"); }
+inline bool is_image(const ptx::Variable& variable) { return ptx::kind_of(variable.type) == ptx::TypeKind::Opaque; }
+inline bool is_common(const ptx::Variable& variable) {
+  return variable.linkage == ptx::Linkage::Common && !variable.initialised;
+}
 cubin::Linkage linkage_of(ptx::Linkage linkage);
 std::string symbol_of(const ptx::Module& module, ptx::VariableId id);
 bool is_driver_function(std::string_view name);

@@ -1,19 +1,15 @@
-// What only a relocatable object has: addresses that the linker fills in, and calls by the convention of abi.h.
+// What reaches outside the module: addresses that the linker fills in, and calls by the convention of abi.h.
 #include <algorithm>
 
 #include "translate/abi.h"
 #include "translate/frame.h"
+#include "translate/system/steps.h"
 
 namespace warpsmith::translate {
 namespace {
 
 namespace relocation = cubin::relocation;
 using cubin::Linking;
-
-constexpr uint32_t kStackAlignment = 16;
-// ptxas ends the prototypes of the driver's functions with this, which restates the registers of the convention.
-constexpr std::string_view kDriverConvention =
-    "|12p4r20sRx000000000000000000000000000000000000000000000000000000000000fff9";
 
 Linking::Variable describe(const ptx::Module& module, ptx::VariableId id) {
   const ptx::Variable& variable = module.variables[id];
@@ -22,9 +18,10 @@ Linking::Variable describe(const ptx::Module& module, ptx::VariableId id) {
           .space = variable.space == ptx::Space::Shared  ? Linking::Space::Shared
                    : variable.space == ptx::Space::Const ? Linking::Space::Constant
                                                          : Linking::Space::Global,
-          .linkage = linkage_of(variable.linkage),
+          .linkage = is_common(variable) ? cubin::Linkage::Visible : linkage_of(variable.linkage),
           .defined = variable.linkage != ptx::Linkage::Extern,
           .managed = variable.managed,
+          .common = is_common(variable),
           .size = variable.size,
           .alignment = variable.alignment,
           .kernel = std::string(in_kernel ? module.functions[variable.owner].name : "")};
@@ -58,7 +55,8 @@ Linking describe_linking(const Program& program) {
   Linking linking;
   for (ptx::VariableId id = 0; id < module.variables.size(); ++id) {
     const ptx::Variable& variable = module.variables[id];
-    if (variable.space == ptx::Space::Shared || variable.linkage == ptx::Linkage::Extern) {
+    if (is_image(variable)) continue;
+    if (variable.space == ptx::Space::Shared || variable.linkage == ptx::Linkage::Extern || is_common(variable)) {
       linking.variables.push_back(describe(module, id));
     } else if (variable.space == ptx::Space::Const) {
       linking.constant_alignment = std::max(linking.constant_alignment, variable.alignment);
@@ -69,6 +67,7 @@ Linking describe_linking(const Program& program) {
     if (function.address_taken && function.alias_of != ptx::kNone)
       linking.callables[function.alias_of].address_taken = true;
   }
+  for (const auto& [name, prototype] : program.driver_prototypes) linking.callables.push_back({name, prototype});
   return linking;
 }
 
@@ -84,7 +83,8 @@ uint32_t KernelScope::symbol(cubin::RelocationType type, std::string name) {
 }
 
 Value Translator::symbol(cubin::RelocationType type, std::string name) {
-  return make(Op::Symbol, Type::B32, kernel.symbol(type, std::move(name)));
+  const ir::SymbolId id{kernel.symbol(type, std::move(name)), type == relocation::kHandlePlace};
+  return make(Op::Symbol, Type::B32, ir::to_attribute(id));
 }
 
 Value Translator::linked_address_of(ptx::VariableId id) {
@@ -114,7 +114,9 @@ void Translator::translate_exported() {
   const auto registers = std::span(passed).subspan(1);
   std::vector<Value> arguments;
   for (const auto [words, on_stack, at] : signature.parameters) {
-    if (on_stack) {
+    if (words == 0) {
+      arguments.push_back(offset(passed[0], at));
+    } else if (on_stack) {
       std::ranges::copy(load_words_at(*this, offset(passed[0], at), words), std::back_inserter(arguments));
     } else {
       std::ranges::copy(registers.subspan(at, words), std::back_inserter(arguments));
@@ -128,49 +130,62 @@ void Translator::translate_exported() {
   finish(Op::Return);
 }
 
-// `inputs` holds the words of the function's address, if the call is indirect.
+// `inputs` holds the words of the function's address, if the call is indirect. Arguments on the stack are at the
+// bottom of the frame, or with a dynamic stack below all that it has taken, where the call will put the stack pointer.
 std::vector<Value> Translator::call_linked(ir::Callee callee, std::vector<Value> inputs, const Signature& signature,
-                                           std::span<const Value> arguments, Location location) {
-  if (signature.stack_alignment > kStackAlignment) {
-    fail(location, "an argument that goes on the stack may be aligned to at most {} bytes", kStackAlignment);
-  }
-  if (signature.stack_bytes != 0 && f.dynamic_stack) {
-    fail(location, "a function with an alloca cannot pass arguments on the stack");
+                                           std::span<const Value> arguments) {
+  const bool uses_stack = std::ranges::any_of(signature.parameters, &Signature::Parameter::on_stack);
+  Value stack = uses_stack ? frame_address(0) : Value::None;
+  Value old_top = Value::None;
+  if (uses_stack && f.dynamic_stack) {
+    const int64_t room = ir::kLinkBytes + f.outgoing_bytes;
+    old_top = intrinsic(step::kStackTop, {}, std::array{Type::B32});
+    stack = binary(Op::And, offset(old_top, -room), -uint64_t{signature.stack_alignment});
+    intrinsic(step::kSetStackTop, {offset(stack, room)}, {});
   }
   inputs.resize(inputs.size() + signature.registers, f.undefined(Type::B32));
   const auto registers = std::span(inputs).last(signature.registers);
   for (const auto [count, on_stack, at] : signature.parameters) {
-    std::vector<Value> words(count);
+    std::vector<Value> words(count != 0 ? count : arguments.size());
     for (Value& word : words) word = take(*this, arguments);
     if (on_stack) {
-      store_words(*this, frame_address(at), words);
+      store_words(*this, offset(stack, at), words);
     } else {
       std::ranges::copy(words, registers.begin() + at);
     }
   }
-  if (!signature.results_in_memory()) {
-    return append_for_words(*this, Op::Call, ir::to_attribute(callee), inputs, signature.result_words);
-  }
+  const bool far = signature.results_in_memory();
   uint32_t top = frame_->stack_top;
-  registers[0] = frame_address(reserve(top, uint64_t{4} * signature.result_words, kStackAlignment));
-  append_for_words(*this, Op::Call, ir::to_attribute(callee), inputs, 0);
-  return load_words_at(*this, registers[0], signature.result_words);
+  if (far) registers[0] = frame_address(reserve(top, uint64_t{4} * signature.result_words, kStackAlignment));
+  const std::vector<Value> results =
+      append_for_words(*this, Op::Call, ir::to_attribute(callee), inputs, far ? 0 : signature.result_words);
+  if (old_top != Value::None) intrinsic(step::kSetStackTop, {old_top}, {});
+  return far ? load_words_at(*this, registers[0], signature.result_words) : results;
 }
 
 // Only the driver's assertion is known to end the whole kernel. Other threads outlive any other call.
-std::vector<Value> Translator::call_by_name(const ptx::Function& function, std::span<const Value> arguments,
-                                            Location location) {
-  const ir::Callee callee{.index = kernel.symbol(cubin::RelocationType::Call, std::string(function.name)),
+std::vector<Value> Translator::call_by_name(ptx::FunctionId id, std::span<const Value> arguments) {
+  const Program& program = kernel.program;
+  const ptx::Function& function = program.module.functions[id];
+  const ir::Callee callee{.index = program.relocatable
+                                       ? kernel.symbol(cubin::RelocationType::Call, std::string(function.name))
+                                       : program.functions[id].address_slot,
                           .external = 1,
                           .never_returns = function.noreturn && is_driver_function(function.name)};
-  return call_linked(callee, {}, {frame_->module, function.parameters, function.results}, arguments, location);
+  return call_linked(callee, {}, {program.module, function.parameters, function.results}, arguments);
 }
 
 std::vector<Value> Translator::call_by_pointer(Value pointer, const ptx::Targets& targets,
-                                               std::span<const Value> arguments, Location location) {
+                                               std::span<const Value> arguments) {
   kernel.kernel.indirect_calls.push_back(prototype(frame_->module, targets.parameters, targets.results));
   return call_linked({.external = 1, .indirect = 1}, {low(pointer), high(pointer)},
-                     {frame_->module, targets.parameters, targets.results}, arguments, location);
+                     {frame_->module, targets.parameters, targets.results}, arguments);
+}
+
+std::vector<Value> Translator::call_driver(const DriverCall& function, std::span<const Value> arguments) {
+  const uint32_t index = kernel.program.relocatable ? kernel.symbol(cubin::RelocationType::Call, function.name)
+                                                    : kernel.program.driver_slots.at(function.name);
+  return call_linked({.index = index, .external = 1}, {}, function.signature, arguments);
 }
 
 }  // namespace warpsmith::translate

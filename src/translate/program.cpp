@@ -19,10 +19,17 @@ bool is_generic_access(const ptx::Spelling& spelling) {
   return (opcode == Ld || opcode == St || opcode == Atom || opcode == Red) && spelling.spaces.empty();
 }
 
+// ptxas takes it only with -c, and leaves tables for a host compiler to complete.
+[[noreturn]] void refuse_unified(std::string_view name, Location location) {
+  fail(location, "'{}' is .unified, which is not supported: it would not have one address on the host and the GPU",
+       name);
+}
+
 class Planner {
  public:
   Planner(const ptx::Module& module, cubin::Module& image) : module_(module), image_(image), program_{module} {
     program_.relocatable = image.relocatable;
+    image.independent_samplers = module.target.texmode_independent;
     program_.functions.resize(module.functions.size());
     program_.places.assign(module.variables.size(), ptx::kNone);
     program_.addressed.resize(module.variables.size());
@@ -70,9 +77,12 @@ class Planner {
           data.bytes[offset + i] = static_cast<uint8_t>(value >> 8 * (i + relocation.first_byte));
         continue;
       }
-      if (relocation.size != 8)
-        fail(variable.location, "'{}' holds part of an address, which is not supported", variable.name);
-      data.relocations.push_back(address_at(offset, relocation));
+      const cubin::Relocation whole = address_at(offset, relocation);
+      if (relocation.size == 8) data.relocations.push_back(whole);
+      for (uint32_t i = 0; relocation.size != 8 && i < relocation.size; ++i) {
+        data.relocations.push_back(
+            {offset + i, cubin::one_byte_of(whole.type, relocation.first_byte + i), whole.symbol, whole.addend});
+      }
     }
   }
 
@@ -80,12 +90,17 @@ class Planner {
     using enum cubin::RelocationType;
     if (!of.is_function) return {offset, of.generic ? GenericAddress : Address, symbol(of.target), of.addend};
     const ptx::Function& function = module_.functions[resolve_alias(module_, of.target)];
-    return {offset, function.is_entry ? cubin::relocation::kKernel : Address, std::string(function.name)};
+    return {offset, function.is_entry ? Kernel : Address, std::string(function.name)};
   }
 
   void write_variable(ptx::VariableId id) {
     const ptx::Variable& variable = module_.variables[id];
-    if (variable.linkage == ptx::Linkage::Extern || ptx::kind_of(variable.type) == ptx::TypeKind::Opaque) return;
+    if (variable.unified) refuse_unified(variable.name, variable.location);
+    if (is_image(variable) && variable.space == ptx::Space::Global) {
+      image_.images.emplace_back(describe_image(variable)).name = symbol(id);
+    }
+    if (variable.linkage == ptx::Linkage::Extern || is_image(variable) || (program_.relocatable && is_common(variable)))
+      return;
     if (variable.space == ptx::Space::Const) initialise(variable, image_.bank3, program_.places[id]);
     if (variable.space != ptx::Space::Global) return;
     image_.globals.push_back(
@@ -97,29 +112,27 @@ class Planner {
     const ptx::Variable& variable = module_.variables[id];
     if (variable.space == ptx::Space::Shared) {
       if (facts.shared.empty() || facts.shared.back() != id) facts.shared.push_back(id);
-    } else if (program_.relocatable) {
-      if (ptx::kind_of(variable.type) == ptx::TypeKind::Opaque) {
-        fail(location, "a relocatable object cannot name the texture, sampler or surface '{}'", variable.name);
-      }
+    } else if (program_.relocatable || is_image(variable)) {
+      return;
     } else if (variable.space != ptx::Space::Param && variable.linkage == ptx::Linkage::Extern) {
       fail(location, "Unresolved extern variable '{}'", variable.name);
-    } else if (variable.type == ptx::Type::Samplerref) {
-      fail(location, "independent samplers are not supported");
     } else if (variable.space == ptx::Space::Global && program_.places[id] == ptx::kNone) {
-      const bool is_image = ptx::kind_of(variable.type) == ptx::TypeKind::Opaque;
-      if (is_image) image_.images.push_back({std::string(variable.name), variable.type == ptx::Type::Surfref});
-      program_.places[id] = is_image ? 0 : image_.bank4.add_address(symbol(id));
+      program_.places[id] = image_.bank4.add_address(symbol(id));
     }
   }
 
-  void note_arguments(ptx::Range parameters, ptx::Range results, Program::FunctionFacts& facts) const {
-    facts.outgoing_bytes = std::max(facts.outgoing_bytes, Signature(module_, parameters, results).stack_bytes);
+  // `rest` is the size of what a parameter without a size would get.
+  static void note_arguments(const Signature& signature, uint32_t rest, Program::FunctionFacts& facts) {
+    const bool variadic = !signature.parameters.empty() && signature.parameters.back().words == 0;
+    facts.outgoing_bytes = std::max(facts.outgoing_bytes, signature.stack_bytes + (variadic ? rest : 0));
+    facts.dynamic_stack |= signature.stack_alignment > kStackAlignment;
   }
 
-  void note_callee(ptx::FunctionId id, Program::FunctionFacts& facts) {
+  void note_callee(ptx::FunctionId id, uint32_t rest, Program::FunctionFacts& facts) {
     id = resolve_alias(module_, id);
     const ptx::Function& callee = module_.functions[id];
-    if (program_.relocatable) note_arguments(callee.parameters, callee.results, facts);
+    if (program_.relocatable || !callee.defined)
+      note_arguments({module_, callee.parameters, callee.results}, rest, facts);
     if (callee.defined) {
       facts.callees.push_back(id);
     } else if (!program_.relocatable && is_driver_function(callee.name) &&
@@ -128,15 +141,32 @@ class Planner {
     }
   }
 
-  void note_gradient(const std::string& function, Program::FunctionFacts& facts) {
-    if (function.empty() || program_.relocatable) return;
-    facts.outgoing_bytes = std::max(facts.outgoing_bytes, kGradientStackBytes);
-    if (!program_.driver_slots.contains(function)) program_.driver_slots[function] = image_.bank4.add_address(function);
+  void note_call(const ptx::Function& caller, std::span<const ptx::Operand> operands, Program::FunctionFacts& facts) {
+    constexpr uint64_t kWidestRegister = 16;
+    const auto arguments = caller.elements(operands[2]);
+    const bool ends_in_variable = !arguments.empty() && arguments.back().kind == ptx::OperandKind::Variable;
+    const auto rest = static_cast<uint32_t>(
+        align_up(ends_in_variable ? module_.variables[arguments.back().id].size : kWidestRegister, 4));
+    if (operands[1].kind == ptx::OperandKind::Function) return note_callee(operands[1].id, rest, facts);
+    const ptx::Targets& targets = caller.targets[operands[3].id];
+    if (program_.relocatable) return note_arguments({module_, targets.parameters, targets.results}, rest, facts);
+    for (const ptx::FunctionId callee : possible_callees(module_, targets)) note_callee(callee, rest, facts);
+  }
+
+  void note_gradient(const std::optional<DriverCall>& call, Program::FunctionFacts& facts) {
+    if (!call) return;
+    note_arguments(call->signature, 0, facts);
+    if (program_.relocatable) {
+      program_.driver_prototypes[call->name] = call->prototype;
+    } else if (!program_.driver_slots.contains(call->name)) {
+      program_.driver_slots[call->name] = image_.bank4.add_address(call->name);
+    }
   }
 
   void scan(ptx::FunctionId id) {
     const ptx::Function& function = module_.functions[id];
     Program::FunctionFacts& facts = program_.functions[id];
+    if (function.unified) refuse_unified(function.name, function.location);
     if (program_.relocatable && (function.address_taken || function.linkage != ptx::Linkage::Internal)) {
       program_.functions[resolve_alias(module_, id)].exposed = true;
     }
@@ -148,15 +178,7 @@ class Planner {
       facts.marks_pointers |= is_generic_access(spelling);
       if (spelling.opcode == ptx::Opcode::Tex) note_gradient(gradient_function(spelling, operands), facts);
       if (spelling.opcode == ptx::Opcode::Call) {
-        if (operands[1].kind == ptx::OperandKind::Function) {
-          note_callee(operands[1].id, facts);
-        } else if (program_.relocatable) {
-          const ptx::Targets& targets = function.targets[operands[3].id];
-          note_arguments(targets.parameters, targets.results, facts);
-        } else {
-          for (const ptx::FunctionId callee : possible_callees(module_, function.targets[operands[3].id]))
-            note_callee(callee, facts);
-        }
+        note_call(function, operands, facts);
         continue;
       }
       for (const ptx::Operand& operand : operands) {
@@ -229,8 +251,21 @@ ptx::FunctionId resolve_alias(const ptx::Module& module, ptx::FunctionId id) {
   return module.functions[id].alias_of == ptx::kNone ? id : module.functions[id].alias_of;
 }
 
+// Those that ptxas leaves for the loader to find in a whole program.
 bool is_driver_function(std::string_view name) {
-  return name == "vprintf" || name == "__assertfail" || name == "malloc" || name == "free";
+  constexpr std::string_view kNames[] = {"vprintf",
+                                         "vfprintf",
+                                         "__assertfail",
+                                         "malloc",
+                                         "free",
+                                         "__profile",
+                                         "cudaGraphLaunch",
+                                         "cudaGraphSetConditional",
+                                         "cudaGraphKernelNodeSetEnabled",
+                                         "cudaGraphKernelNodeSetGridDim",
+                                         "cudaGraphKernelNodeSetParam",
+                                         "cudaGraphKernelNodeUpdatesApply"};
+  return std::ranges::count(kNames, name) != 0 || name.starts_with("__cuda_syscall");
 }
 
 std::vector<ptx::FunctionId> possible_callees(const ptx::Module& module, const ptx::Targets& targets) {

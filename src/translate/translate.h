@@ -27,7 +27,7 @@ struct Program {
     bool recursive = false;
     bool inlined = false;
     bool marks_pointers = false;         // it has a generic access, or someone wants to know
-    bool dynamic_stack = false;          // it has an alloca or its like
+    bool dynamic_stack = false;          // it has an alloca or its like, or must realign the stack for a call
     uint32_t address_slot = ptx::kNone;  // in bank 4, for an external function
     bool exposed = false;                // in an object, it can be reached other than by a call that names it
     uint32_t outgoing_bytes = 0;         // the most that one of its calls passes on the stack
@@ -37,8 +37,9 @@ struct Program {
   std::vector<FunctionFacts> functions;
   // By variable: a constant's offset in bank 3, or the offset in bank 4 of a global's address.
   std::vector<uint32_t> places;
-  uint32_t constant_bytes = 0;                   // of bank 3
-  std::map<std::string, uint32_t> driver_slots;  // in bank 4, of the functions that instructions expand to
+  uint32_t constant_bytes = 0;                           // of bank 3
+  std::map<std::string, uint32_t> driver_slots;          // in bank 4, of the functions that instructions expand to
+  std::map<std::string, std::string> driver_prototypes;  // the same in an object
   bool arch_specific = false;
   bool relocatable = false;  // the linker places variables, and functions that are not inlined have code of their own
   std::vector<bool> addressed;  // by variable: a parameter that is used other than at a fixed offset

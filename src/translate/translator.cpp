@@ -119,6 +119,8 @@ void Translator::read_all(const ptx::Operand& operand, std::vector<Value>& value
     if (element.type == ptx::Type::B128 && element.kind == OperandKind::Register) {
       values.push_back(read_register(element.id, 0));
       values.push_back(read_register(element.id, 1));
+    } else if (element.type == ptx::Type::B128) {
+      values.insert(values.end(), {b64(element.value), b64(0)});
     } else {
       values.push_back(read(element));
     }

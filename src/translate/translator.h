@@ -42,6 +42,7 @@ uint8_t relation_of(ptx::Comparison comparison);
 // The one table of what each PTX instruction does besides computing (effects.cpp).
 ir::Effects effects_of(const ptx::Spelling& spelling);
 
+struct DriverCall;
 struct Signature;
 
 class Translator : public ir::Builder {
@@ -69,9 +70,7 @@ class Translator : public ir::Builder {
   Value guard() const { return guard_; }
   // Branches around the rest of the instruction, so that it may make blocks of its own or unguarded effects.
   void branch_on_guard();
-  // Calls one of Program::driver_slots, and gives this many words.
-  std::vector<Value> call_driver(const std::string& name, std::span<const Value> registers,
-                                 std::span<const Value> stack, size_t results, Location location);
+  std::vector<Value> call_driver(const DriverCall& function, std::span<const Value> arguments);
 
   // Calls a function of the library (library/*.ptx) that takes and returns .reg values. It is inlined, unless its
   // name ends in _slow_path: such a one is a subroutine, and the block that calls it is laid out of the way.
@@ -123,7 +122,7 @@ class Translator : public ir::Builder {
   void store_statement(const Statement& s);
   Value address_of(ptx::VariableId id);
   Value unmarked_address_of(ptx::VariableId id);
-  Value frame_address(uint32_t at);
+  Value frame_address(uint32_t at, uint32_t alignment = 1);
 
   // control.cpp
   void run_body();
@@ -138,7 +137,7 @@ class Translator : public ir::Builder {
   void call_statement(const Statement& s);
   std::vector<Value> call(ptx::FunctionId id, std::span<const Value> arguments, Location location);
   std::vector<Value> call_subroutine(Source callee, std::vector<Value> arguments);
-  std::vector<Value> call_external(ptx::FunctionId id, std::span<const Value> arguments);
+  std::vector<Value> pass_rest_by_address(const ptx::Function& callee, std::span<const Value> arguments);
   void enter(Frame& frame);
   std::vector<Value> invoke(std::span<const Value> arguments);
   uint32_t reserve(uint32_t& top, uint64_t bytes, uint32_t alignment);
@@ -150,11 +149,10 @@ class Translator : public ir::Builder {
   Value linked_address_of(ptx::VariableId id);
   Value linked_address_of_function(ptx::FunctionId id);
   void translate_exported();
-  std::vector<Value> call_by_name(const ptx::Function& function, std::span<const Value> arguments, Location location);
-  std::vector<Value> call_by_pointer(Value pointer, const ptx::Targets& targets, std::span<const Value> arguments,
-                                     Location location);
+  std::vector<Value> call_by_name(ptx::FunctionId id, std::span<const Value> arguments);
+  std::vector<Value> call_by_pointer(Value pointer, const ptx::Targets& targets, std::span<const Value> arguments);
   std::vector<Value> call_linked(ir::Callee callee, std::vector<Value> inputs, const Signature& signature,
-                                 std::span<const Value> arguments, Location location);
+                                 std::span<const Value> arguments);
 
   Frame* frame_ = nullptr;  // the innermost function being inlined
   Value guard_ = Value::None;

@@ -22,6 +22,23 @@ Each instruction of PTX ISA 9.0 that `sm_90a` allows, with the number of its spe
 LATER_TARGETS = """
 These instructions need a later GPU, and are refused as ptxas refuses them: `clusterlaunchcontrol.query_cancel`,
 `clusterlaunchcontrol.try_cancel`, `st.bulk` and the `tcgen05` family.
+
+## Directives
+
+Every directive and special register compiles, but for `.attribute(.unified)`, which is refused. These rare ones are
+tested in `tests/system/test_directives.py` and `test_linking.py`.
+
+| Declaration | Compared on |
+|---|---|
+| A last parameter without a size | emulator and GPU |
+| Stack arguments that are aligned beyond 16 bytes, or passed beside an `alloca` | emulator and GPU |
+| Bytes of an address in an initialiser, `.common`, an `.extern` variable that nothing defines | emulator and GPU |
+| `.blocksareclusters`; the `.ftz` and `.rn` that `sm_1x` and old versions imply | emulator and GPU |
+| `texmode_independent`, with handles in registers | GPU |
+| A named `.samplerref`, and a `.texref`, `.samplerref` or `.surfref` as a parameter | nvdisasm only |
+
+[CUDA's driver does not load](memory-and-synchronisation.md#what-cudas-driver-does-not-load) the last of these, nor the
+forms of `txq` and `suq` that are compared on nvdisasm only.
 """
 
 

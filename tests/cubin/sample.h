@@ -31,7 +31,8 @@ inline Module full_module() {
   module.bank3.add_address("table");
   module.bank4.add_address("zeros");
   module.bank4.add_address("vprintf");
-  module.images = {{"texture", false}, {"surface", true}};
+  module.images = {{"texture"}, {"surface", ImageKind::Surface}, {"sampler", ImageKind::Sampler, 0x1ffff04, 1}};
+  module.independent_samplers = true;
 
   Function kernel{.name = "full", .code = std::vector<isa::Word>(16, kNop)};
   kernel.code[2] = kCallAbsolute;
@@ -46,7 +47,7 @@ inline Module full_module() {
   kernel.stack_bytes = 64;
   kernel.shared_bytes = 4096;
   kernel.shared_alignment = 1024;
-  kernel.parameters = {{0, 8, PointerSpace::Global, 4}, {8, 1}, {64, 128}};
+  kernel.parameters = {{0, 8, PointerSpace::Global, 4}, {8, 1}, {9, 0, PointerSpace::Surface, 0, "passed"}, {64, 128}};
   kernel.image_handles = {{0x2d0, RelocationType::Texture, "texture"}, {0x2d4, RelocationType::Surface, "surface"}};
   kernel.bank2.bytes = {0x20, 0, 0, 0};
   kernel.max_registers = 168;

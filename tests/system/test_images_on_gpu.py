@@ -2,6 +2,7 @@
 
 import ctypes
 import random
+import re
 import struct
 import sys
 
@@ -95,14 +96,23 @@ def make_images(gpu, name, geometry):
     ]
 
 
-def test_images_match_ptxas(gpu, root, ptxas, warpsmith_ptxas, tmp_path):
+def with_samplers(text):
+    """Each lookup names a second handle for its sampler."""
+    text = text.replace(".target sm_90a", ".target sm_90a, texmode_independent")
+    return re.sub(r"(\b(?:tex|tld4)\.[^;\[]*\[\w+), ", r"\1, x1, ", text)
+
+
+@pytest.mark.parametrize("mode", [str, with_samplers])
+def test_images_match_ptxas(gpu, mode, root, ptxas, warpsmith_ptxas, tmp_path):
     sys.path.insert(0, str(root))
     from tests.conformance.families.image import programs
     from tests.conformance.suite import HEADER
 
-    cases = list(programs())
+    cases = [pair for pair in programs() if mode is str or pair[1].name.startswith(("tex", "tld4"))]
     source = tmp_path / "images.ptx"
-    source.write_text(HEADER + "\n".join(case.kernel.replace("KERNEL", f"k{i}") for i, (_, case) in enumerate(cases)))
+    source.write_text(
+        mode(HEADER + "\n".join(case.kernel.replace("KERNEL", f"k{i}") for i, (_, case) in enumerate(cases)))
+    )
     results = []
     for compiler in (ptxas, warpsmith_ptxas):
         compiler("-arch=sm_90a", source, "-o", tmp_path / "images.cubin")

@@ -52,8 +52,8 @@ def test_a_program_in_two_files(ws, link, program_modules, on, flags, capfd):
 class Value:
     """A random parameter or result."""
 
-    def __init__(self, rng):
-        self.alignment = rng.choice([1, 2, 4, 4, 8, 8, 16])
+    def __init__(self, rng, unusual=False):
+        self.alignment = rng.choice([1, 2, 4, 4, 8, 8, 16] + [64] * unusual)
         self.size = self.alignment * rng.randint(1, rng.choice([2, 60 // self.alignment + 1]))
         self.scalar = rng.choice([None, None, "b32", "f32", "b64", "f64"])
         if self.scalar:
@@ -71,12 +71,15 @@ class Value:
         return "".join(statement.format(f"b{8 * width}", f"[{name}+{at}]") for at in range(0, self.size, width))
 
 
-def random_calls(rng, count):
-    """A module of functions that hash their arguments into their results, and one with a kernel that calls them."""
+def random_calls(rng, count, unusual):
+    """A module of functions that hash their arguments into their results, and one with a kernel that calls them.
+
+    `unusual` adds arguments that are aligned beyond the stack, and an alloca that must outlive the calls.
+    """
     write, read = "mad.lo.u32 x, x, 69069, 1; st.param.{} {}, x;\n", "ld.param.{} y, {}; mad.lo.u32 x, x, 31, y;\n"
     functions = declarations = calls = ""
     for i in range(count):
-        result, parameters = Value(rng), {f"p{n}": Value(rng) for n in range(rng.randint(0, 9))}
+        result, parameters = Value(rng), {f"p{n}": Value(rng, unusual) for n in range(rng.randint(0, 9))}
         head = f".func ({result.declare('r')}) f{i}({', '.join(p.declare(name) for name, p in parameters.items())})"
         body = "".join(p.each_piece(name, read) for name, p in parameters.items()) + result.each_piece("r", write)
         functions += f".visible {head} {{ .reg .b32 x, y; mov.b32 x, {i};\n{body} ret; }}\n"
@@ -85,12 +88,15 @@ def random_calls(rng, count):
         call = f"{result.declare('r')}; call (r), f{i}, ({', '.join(parameters)});"
         calls += f"{{ {arguments} {call} {result.each_piece('r', read)} st.u32 [a+{4 * i}], x; }}\n"
     start = ".reg .b32 x, y; .reg .b64 a; ld.param.b64 a, [out]; ld.u32 x, [a];"
+    if unusual:
+        start += ".reg .b64 own; alloca.u64 own, 24; st.local.u32 [own], 7;"
+        calls += "ld.local.u32 y, [own]; add.u32 x, x, y; st.u32 [a], x;"
     return f"{HEADER}{declarations}.visible .entry k(.param .b64 out) {{ {start}\n{calls} }}", HEADER + functions
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", range(3))
 def test_arguments_go_where_ptxas_puts_them(ws, link, on, seed):
-    modules, results = random_calls(random.Random(seed), 30), []
+    modules, results = random_calls(random.Random(seed), 30, unusual=seed == 2), []
     for ours in itertools.product([False, True], repeat=2):
         ws.run(link(modules, ours), out := np.ones(30, np.uint32), on=on)
         results.append(out.tolist())
@@ -133,20 +139,12 @@ def test_nvcc_builds_with_the_device_runtime(warpsmith, nvcc, tmp_path):
     assert "compiled 1 module" in done.stderr and (tmp_path / "k").exists()
 
 
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        (".global .texref t; .entry k() { .reg .b64 a; mov.u64 a, t; }", "cannot name the texture"),
-        (".visible .func f(.param .b8 rest[]) { ret; }", "has no size"),
-        (
-            ".extern .func f(.param .align 32 .b8 a[64]); .entry k() { .param .align 32 .b8 a[64]; call f, (a); }",
-            "aligned",
-        ),
-    ],
-)
-def test_refusals(ws, text, message):
-    with pytest.raises(ws.Error, match=f"line 4.*{message}"):
-        ws.compile(HEADER + text, "-c")
+def test_common_variables_take_the_largest_size(ws, link, on):
+    body = "st.global.u32 [c+12], 5; ld.volatile.global.u32 x, [c+12]; st.u32 [a], x;"
+    kernel = f".visible .entry k(.param .b64 out) {{ .reg .b32 x; .reg .b64 a; ld.param.b64 a, [out]; {body} }}"
+    modules = [f"{HEADER}.common .global .u32 c[1];{kernel}", f"{HEADER}.common .global .u32 c[4];"]
+    ws.run(link(modules, [True, True]), out := np.zeros(1, np.uint32), on=on)
+    assert out[0] == 5
 
 
 def test_an_object_does_not_run(ws, saxpy):

@@ -38,7 +38,8 @@ isa::Opcode lookup_opcode(const Intrinsic& call) {
 void select_lookup(Selector& s, const Intrinsic& call) {
   const uint32_t words = call.operation.outputs[0];
   const std::array texels{s.new_pair(), s.new_pair()};
-  const Pair handle{s.word(call[kHandle]), s.constant(0)};
+  const auto handles = call.input(kHandle);
+  const Pair handle{s.word(handles[0]), handles.size() > 1 ? s.word(handles[1]) : s.constant(0)};
   const std::vector<Reg> coordinates = run_of(s, call, kCoordinates);
   const std::vector<Reg> second = run_of(s, call, kSecond);
   const Value absent = call.result(words);

@@ -200,7 +200,12 @@ void Selector::select_instruction(Value value) {
     case Op::Special:
     case Op::Sample:
     case Op::SharedBase: select_special(*this, value); break;
-    case Op::Symbol: bind(value, compute("MOV"_op, {literal(symbol_operand(inst.attribute))})); break;
+    case Op::Symbol: {
+      const auto symbol = inst.as<ir::SymbolId>();
+      bind(value, symbol.in_bank ? compute("LDC"_op, {literal(symbol_place(symbol.index))})
+                                 : compute("MOV"_op, {literal(symbol_operand(symbol.index))}));
+      break;
+    }
     case Op::Frame: bind(value, stack_pointer()); break;
     case Op::Load:
     case Op::Store: select_access(*this, value); break;

@@ -104,7 +104,7 @@ constexpr Form kMemoryForms[] = {
           F32x4 + RN, F64 + RN>, kSystem},
    {kLoaded, kAtomicAddress}, "the same on floats"},
 
-  {Op::QSPC, {0x3aa}, {kE, field<73, G, L, S, D>}, {Pu, Rd, kPlainAddress},
+  {Op::QSPC, {0x3aa, 0x19aa}, {kE, field<73, G, L, S, D>}, {Pu, Rd, global(32, 0, 90)},
    "u = the generic address is global, local, shared, or (.D) shared in the cluster"},
   {Op::CCTL, {0x98f}, {field<87, code(4, IVALL), code(6, IVALLP), WBALL, WBALLP>}, {},
    "invalidates or writes back all of L1", kNoRa},

@@ -13,11 +13,6 @@ namespace relation = ir::relation;
 // Generic addresses in bank 0.
 constexpr uint16_t kConstWindow = 0xd0, kParameterWindow = 0x198, kParameterWindowEnd = 0x1a0;
 
-Value bank_pair(Translator& t, uint16_t offset) {
-  const Value low = t.f.bank({offset, 0});
-  return t.pack(low, t.f.bank({static_cast<uint16_t>(offset + 4), 0}));
-}
-
 Value address_in(Translator& t, Value generic, Space space) {
   const auto from = [&](uint16_t window) { return t.binary(Op::Sub, t.low(generic), t.f.bank({window, 0})); };
   switch (space) {
@@ -150,6 +145,11 @@ Value in_window(Translator& t, Value address, Space space) {
 }
 
 }  // namespace
+
+Value bank_pair(Translator& t, uint16_t offset) {
+  const Value low = t.f.bank({offset, 0});
+  return t.pack(low, t.f.bank({static_cast<uint16_t>(offset + 4), 0}));
+}
 
 Value generic_address(Translator& t, Value address, Space space) {
   return t.mark_pointer(in_window(t, address, space), {ir::PointerMark::kToGeneric, space}, address);

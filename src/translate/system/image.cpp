@@ -1,7 +1,7 @@
 // Textures and surfaces. The hardware reads a handle from uniform registers, and the rest from two runs.
 //
-// Selection gets (handle, {coordinates}, {the second run}), and for a texture then ({offsets}, {depth to compare}),
-// which only say that the runs hold them.
+// Selection gets ({handle, and any sampler's}, {coordinates}, {the second run}), and for a texture then ({offsets},
+// {depth to compare}), which only say that the runs hold them.
 #include <algorithm>
 #include <utility>
 
@@ -20,11 +20,14 @@ bool is_array(const Statement& s) {
   return s.has(Modifier::GeomA1d) || s.has(Modifier::GeomA2d) || s.has(Modifier::Acube) || s.has(Modifier::GeomA2dms);
 }
 
-// Runs `access` with each handle among the threads.
-Values for_each_handle(Translator& t, const ptx::Operand& handle, size_t results,
-                       const std::function<Value(Value handle, Value guard)>& access) {
-  return take_turns(t, step::kServeAlike, {t.resize(t.read(handle), Type::B32)},
-                    [&](Value served, const Values& words) { return results_of(access(words[0], served), results); });
+// Runs `access` with each handle among the threads, or each pair of a texture's and a sampler's.
+Values for_each_handle(Translator& t, const ptx::Operand& place, size_t results,
+                       const std::function<Value(const Values& handles, Value guard)>& access) {
+  Values handles;
+  for (const ptx::Operand& handle : t.elements(place).first(place.has_sampler ? 2 : 1))
+    handles.push_back(t.resize(t.read(handle), Type::B32));
+  return take_turns(t, step::kServeAlike, handles,
+                    [&](Value served, const Values& words) { return results_of(access(words, served), results); });
 }
 
 Values read_first(Translator& t, std::span<const ptx::Operand> operands, size_t count) {
@@ -54,7 +57,7 @@ class Lookup {
 };
 
 void Lookup::read_coordinates() {
-  auto rest = t.elements(s[1]).subspan(1);
+  auto rest = t.elements(s[1]).subspan(s[1].has_sampler ? 2 : 1);
   const auto take = [&] { return t.read(std::exchange(rest, rest.subspan(1))[0]); };
   if (s.has(Modifier::Geom2dms) || s.has(Modifier::GeomA2dms)) sample = take();
   if (is_array(s)) layer = t.binary(Op::MinU, take(), kLastLayer);
@@ -122,13 +125,14 @@ void Lookup::write_results(Values texels) {
 }
 
 void Lookup::translate() {
-  if (s[1].has_sampler) fail(s.location, "independent samplers are not supported");
-  if (const std::string function = gradient_function(s.spelling, s.operands); !function.empty())
-    return translate_gradient_call(t, s, function);
+  if (s[1].has_sampler != t.kernel.program.module.target.texmode_independent) {
+    fail(s.location, "'{}' takes a sampler with .target texmode_independent, and only then", s.spelling.text);
+  }
+  if (const auto function = gradient_function(s.spelling, s.operands)) return translate_gradient_call(t, s, *function);
   read_coordinates();
   s.has(Modifier::Grad) ? arrange_with_gradients() : arrange();
   const size_t words = s.type() == ptx::Type::F16 || s.type() == ptx::Type::F16x2 ? 2 : 4;
-  write_results(for_each_handle(t, t.elements(s[1])[0], words + 1, [&](Value handle, Value guard) {
+  write_results(for_each_handle(t, s[1], words + 1, [&](const Values& handle, Value guard) {
     Operation lookup(t, s.spelling);
     lookup.input(handle).input(coordinates).input(second).input(offsets).input(depth);
     return lookup.output(Type::B32, words).output(Type::Pred).append(guard);
@@ -137,32 +141,14 @@ void Lookup::translate() {
 
 }  // namespace
 
-// The loader puts it in bank 0, after the parameters.
-Value image_handle(Translator& t, const ptx::Variable& variable) {
-  if (variable.space != ptx::Space::Global)
-    fail(variable.location, "a texture or surface as a parameter must be a .u64");
-  cubin::Function& image = t.kernel.kernel.image;
-  auto& handles = image.image_handles;
-  auto handle = std::ranges::find(handles, variable.name, &cubin::Relocation::symbol);
-  const bool is_surface = variable.type == ptx::Type::Surfref;
-  if (handle == handles.end()) {
-    const auto offset =
-        static_cast<uint32_t>(align_up(cubin::kParameterBase + image.parameter_bytes(), 4) + 4 * handles.size());
-    const auto type = is_surface ? cubin::RelocationType::Surface : cubin::RelocationType::Texture;
-    handle = handles.insert(handle, {offset, type, std::string(variable.name)});
-  }
-  return t.pack(t.f.bank({static_cast<uint16_t>(handle->offset), 0}), t.b32(handle_tag(variable.type)));
-}
-
 void translate_texture(Translator& t, const Statement& s) { Lookup(t, s).translate(); }
 
-// The other queries read a table of the driver's whose layout the loader patches into the code.
 void translate_image_query(Translator& t, const Statement& s) {
   if (!s.has(Modifier::Width) && !s.has(Modifier::Height) && !s.has(Modifier::Depth)) {
-    fail(s.location, "'{}' is not supported: only .width, .height and .depth can be queried", s.spelling.text);
+    return t.write(s[0], read_image_table(t, s));
   }
   const Value level = s.has(Modifier::Level) ? t.read(s[2]) : t.b32(0);
-  t.write(s[0], for_each_handle(t, t.elements(s[1])[0], 1, [&](Value handle, Value guard) {
+  t.write(s[0], for_each_handle(t, s[1], 1, [&](const Values& handle, Value guard) {
             return Operation(t, s.spelling).input(handle).input(level).output(Type::B32).append(guard);
           })[0]);
 }
@@ -175,7 +161,7 @@ void translate_surface(Translator& t, const Statement& s) {
   const uint32_t bytes = ptx::bytes_of(s.type()) * s.spelling.vector;
   const Values data = loads ? Values{} : read_words(t, s[1]);
   const size_t words = loads ? (bytes + 3) / 4 : 0;
-  const Values results = for_each_handle(t, place[0], words, [&](Value handle, Value guard) {
+  const Values results = for_each_handle(t, s[loads ? 1 : 0], words, [&](const Values& handle, Value guard) {
     Operation access(t, s.spelling);
     access->bytes = static_cast<uint8_t>(bytes);
     return access.input(handle).input(coordinates).input(data).output(Type::B32, words).append(guard);

@@ -28,6 +28,10 @@ inline constexpr ptx::Spelling kServeAlike{"serve_alike", ptx::Opcode::Elect};
 // (still waiting) -> whether any thread that runs with this one is.
 inline constexpr ptx::Spelling kAnyWaiting{"any_waiting", ptx::Opcode::Elect};
 
+// stacksave and stackrestore.
+inline constexpr ptx::Spelling kStackTop{"stack_top", ptx::Opcode::Stacksave};
+inline constexpr ptx::Spelling kSetStackTop{"set_stack_top", ptx::Opcode::Stackrestore};
+
 // The reciprocal of an f32 as the hardware has it, with no care for subnormals.
 inline constexpr ptx::Spelling kReciprocal{"reciprocal", ptx::Opcode::Tex};
 

@@ -47,6 +47,7 @@ inline Value read_shared_address(Translator& t, const ptx::Operand& operand) {
 }
 Value read_generic_address(Translator& t, const ptx::Operand& operand);  // of a variable in any space, too
 Value read_lane(Translator& t);
+Value bank_pair(Translator& t, uint16_t offset);  // in bank 0
 // The bit in the high word of an opaque handle that says its type.
 constexpr uint32_t handle_tag(ptx::Type type) {
   return type == ptx::Type::Texref ? 1U << 29 : type == ptx::Type::Samplerref ? 1U << 30 : 1U << 31;
@@ -70,8 +71,9 @@ bool translate_mbarrier(Translator& t, const Statement& s);
 void translate_cluster_barrier(Translator& t, const Statement& s);
 void translate_fragment_access(Translator& t, const Statement& s);  // wmma.load, wmma.store
 void translate_texture(Translator& t, const Statement& s);
-void translate_gradient_call(Translator& t, const Statement& s, const std::string& function);
+void translate_gradient_call(Translator& t, const Statement& s, const DriverCall& function);
 void translate_image_query(Translator& t, const Statement& s);
+Value read_image_table(Translator& t, const Statement& s);  // for a query of anything but a size
 void translate_surface(Translator& t, const Statement& s);
 
 }  // namespace warpsmith::translate

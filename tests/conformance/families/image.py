@@ -135,4 +135,9 @@ def programs() -> Iterator[tuple[str, Case]]:
 def cases(thorough: bool) -> Iterator[Case]:
     yield from (case for _, case in programs())
     samples = each(f"tex.(2dms|a2dms).v4.f32.s32 {TEXELS}, [x0, {{o13, o20, o21, o22}}]; {KEEP}")
+    common = "channel_data_type|channel_order|array_size"
+    sampling = "normalized_coords|num_mipmap_levels|num_samples|filter_mode|addr_mode_0|addr_mode_1|addr_mode_2"
+    queries = each(f"txq.({common}|{sampling}).b32 o0, [x0]; => o0;")
+    queries += each(f"suq.({common}|memory_layout).b32 o0, [x1]; => o0;")
+    yield program("tables", START + queries, proof=Proof.ASSEMBLED)  # see tests/system/test_directives.py
     yield program("multisample", START + samples, proof=Proof.ASSEMBLED)
