@@ -73,6 +73,15 @@ CompiledKernel compile_from_store(const translate::Program& program, const Job& 
   return kernel;
 }
 
+// Each takes memory, and none helps past the point where the largest kernel decides the time.
+size_t useful_threads(const ptx::Module& module, std::span<const Job> jobs, const Options& options) {
+  size_t share = kInstructionsPerThread;
+  for (const Job& job : jobs) share = std::max(share, module.functions[job.function].instructions.size());
+  const size_t threads = std::min(jobs.size(), (module.storage.instructions.size() + share / 2) / share);
+  if (threads <= 1) return 1;
+  return std::min<size_t>(threads, options.threads != 0 ? options.threads : std::thread::hardware_concurrency());
+}
+
 // The output, and which error is reported, do not depend on the number of threads.
 std::vector<CompiledKernel> compile_kernels(const translate::Program& program, std::span<const Job> entries,
                                             const Options& options, const opt::probes::Plan& probes) {
@@ -90,9 +99,7 @@ std::vector<CompiledKernel> compile_kernels(const translate::Program& program, s
       }
     }
   };
-  size_t threads = std::min(entries.size(), program.module.storage.instructions.size() / kInstructionsPerThread);
-  if (threads > 1)
-    threads = std::min<size_t>(threads, options.threads != 0 ? options.threads : std::thread::hardware_concurrency());
+  const size_t threads = useful_threads(program.module, entries, options);
   {
     std::vector<std::jthread> helpers;
     for (size_t i = 1; i < threads; ++i) helpers.emplace_back(work);

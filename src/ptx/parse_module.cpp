@@ -5,6 +5,21 @@
 #include "ptx/parser.h"
 
 namespace warpsmith::ptx {
+namespace {
+
+// In whole blocks, which the compiler can do at once. A rough figure serves.
+size_t count_semicolons(std::string_view text) {
+  constexpr size_t kBlock = 128;
+  size_t total = kBlock / 8;
+  for (; text.size() >= kBlock; text.remove_prefix(kBlock)) {
+    uint8_t count = 0;
+    for (size_t i = 0; i < kBlock; ++i) count += text[i] == ';' ? 1 : 0;
+    total += std::min<size_t>(count, kBlock / 8);  // so that a text of nothing else claims no great room
+  }
+  return total;
+}
+
+}  // namespace
 
 Module parse(std::string_view text, const ParseOptions& options) {
   if (text.size() >= kMaxTextBytes) fail("the PTX is larger than {} GiB", kMaxTextBytes >> 30);
@@ -13,11 +28,11 @@ Module parse(std::string_view text, const ParseOptions& options) {
 
 Parser::Parser(std::string_view text, const ParseOptions& options) : lexer_(text), library_(options.library) {
   level_.needs = options.needs;
-  // Room for usual text. Pages that are never touched cost nothing, while growing would touch them twice.
-  module_.storage.instructions.reserve(text.size() / 24);
-  module_.storage.operands.reserve(text.size() / 8);
-  module_.storage.elements.reserve(text.size() / 32);
-  module_.locs.reserve(text.size() / 64);
+  const size_t statements = count_semicolons(text);
+  module_.storage.instructions.reserve(statements);
+  module_.storage.operands.reserve(3 * statements);
+  module_.storage.elements.reserve(statements / 4);
+  module_.locs.reserve(statements / 4);
   module_.spellings.reserve(64);
   module_.variables.reserve(16);
 }

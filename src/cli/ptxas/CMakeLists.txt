@@ -1,5 +1,5 @@
 # Most kernels compile in less time than an ordinary C++ program takes to start, so this one is linked with care.
-add_executable(warpsmith-ptxas heap.cpp main.cpp)
+add_executable(warpsmith-ptxas heap.cpp main.cpp pool.cpp)
 target_link_libraries(warpsmith-ptxas PRIVATE ws_jit)
 
 # Static, at a fixed address, and with its code and tables aligned so that one huge page can map them.
