@@ -45,7 +45,9 @@ class Emitter {
     out_.name = m_.ir.name;
     note_reunions();
     const std::vector<BlockId> order = lay_out();
-    out_.code.reserve(m_.insts.size() + 2 * order.size() + 8);
+    size_t room = 8;
+    for (const BlockId id : order) room += m_.blocks[id].body.size() + 2;
+    out_.code.reserve(room);
     if (!m_.blocks[0].body.empty()) origin_ = m_[m_.blocks[0].body[0]].origin;
     open_frame();
     for (size_t i = 0; i < order.size(); ++i) emit_block(order[i], i + 1 < order.size() ? order[i + 1] : kNoBlock);

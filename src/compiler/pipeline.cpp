@@ -86,6 +86,12 @@ void find_uniformity(Unit& u) {
   if (!u.f.recursive) u.footprint.first_barrier = is_root ? lowest : end - u.uniformity.levels;
 }
 
+// From here on only the function's control flow is needed.
+void select(Unit& u) {
+  codegen::select(u.m.emplace(u.f), u.plan, u.uniformity);
+  u.f.insts = {};
+}
+
 struct Pass {
   std::string_view name;
   int level;  // the lowest -O at which it runs
@@ -115,7 +121,7 @@ constexpr Pass kPasses[] = {
     {"advance", 2, [](Unit& u) { opt::advance_loads(u.f); }, &codegen::Tuning::advance},
     {"steer", 1, [](Unit& u) { steer(u.f, u.plan.tuning); }},
     {"uniformity", 0, find_uniformity},
-    {"select", 0, [](Unit& u) { codegen::select(u.m.emplace(u.f), u.plan, u.uniformity); }},
+    {"select", 0, select},
     {"preserve", 0, [](Unit& u) { u.f.recursive ? codegen::preserve_barriers(*u.m, u.uniformity.levels) : void(); }},
     {"sweep", 0, [](Unit& u) { codegen::remove_dead_code(*u.m); }},
     {"guard", 1, [](Unit& u) { codegen::guard_instead_of_select(*u.m); }, &codegen::Tuning::guard},

@@ -1,6 +1,7 @@
 #include "ir/ssa.h"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "ir/cfg.h"
@@ -31,7 +32,7 @@ class Resolver {
       for (const Event& read : reads) f_[read.value].args[0] = value;
       return;
     }
-    std::sort(writes.begin(), writes.end(), [](const Event& a, const Event& b) { return a.block < b.block; });
+    if (!std::ranges::is_sorted(writes, {}, &Event::block)) std::ranges::sort(writes, {}, &Event::block);
     ++stamp_;
     for (const Event& write : writes) state(write.block).out = write.value;
     find_live_blocks(reads, first_reached(writes[0].block));
@@ -151,18 +152,13 @@ VariableId Variables::add(uint32_t count) {
   return static_cast<VariableId>(histories_.size() - count);
 }
 
-uint32_t Variables::record(Value value, uint32_t previous) {
-  events_.push_back({builder_.block, value, previous});
-  return static_cast<uint32_t>(events_.size() - 1);
-}
-
 Value Variables::read(VariableId variable, Type type) {
   History& history = histories_[variable];
   if (history.block == builder_.block) return history.value;
   if (builder_.block == 0) return builder_.f.undefined(type);
   history.block = builder_.block;
   history.value = builder_.f.insts.add({.op = Op::Read, .type = type});
-  history.last_read = record(history.value, history.last_read);
+  events_.push_back({builder_.block, history.value, 2 * variable});
   return history.value;
 }
 
@@ -173,7 +169,8 @@ void Variables::write(VariableId variable, Value value) {
   if (events_[history.last_write].block == builder_.block) {
     events_[history.last_write].value = value;
   } else {
-    history.last_write = record(value, history.last_write);
+    history.last_write = static_cast<uint32_t>(events_.size());
+    events_.push_back({builder_.block, value, 2 * variable + 1});
   }
 }
 
@@ -181,19 +178,20 @@ void Variables::build_ssa() {
   Function& f = builder_.f;
   const std::vector<BlockId> number = order_blocks(f);
   if (number.size() == 1) return;
-  const auto gather = [&](uint32_t last, std::vector<Event>& list) {
-    list.clear();
-    for (; last != 0; last = events_[last].previous) {
-      if (number[events_[last].block] != kNoBlock) list.push_back({number[events_[last].block], events_[last].value});
-    }
-  };
+  std::erase_if(events_,
+                [&](const Event& event) { return event.block == kNoBlock || number[event.block] == kNoBlock; });
+  // A counting sort, which leaves each list's end in `ends`.
+  std::vector<uint32_t> ends(2 * histories_.size() + 1);
+  for (const Event& event : events_) ++ends[event.list + 1];
+  std::partial_sum(ends.begin(), ends.end(), ends.begin());
+  std::vector<Event> sorted(events_.size());
+  for (const Event& event : std::exchange(events_, {})) sorted[ends[event.list]++] = {number[event.block], event.value};
+
   Resolver resolver(f);
-  std::vector<Event> reads, writes;
-  for (const History& history : histories_) {
-    gather(history.last_read, reads);
-    if (reads.empty()) continue;
-    gather(history.last_write, writes);
-    resolver.resolve(reads, writes);
+  for (size_t list = 0, start = 0; list + 1 < ends.size(); start = ends[list + 1], list += 2) {
+    Event* const writes = sorted.data() + ends[list];
+    if (start != ends[list])
+      resolver.resolve({sorted.data() + start, writes}, {writes, sorted.data() + ends[list + 1]});
   }
   replace_reads(f);
 }

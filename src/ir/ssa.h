@@ -26,19 +26,16 @@ class Variables {
 
   struct Event {
     BlockId block;
-    Value value;        // a Read, or the last value that the block wrote
-    uint32_t previous;  // the variable's event of this kind before it; 0 if none
+    Value value;    // a Read, or the last value that the block wrote
+    uint32_t list;  // twice its variable, and one more for a write
   };
 
  private:
   struct History {
     BlockId block = kNoBlock;  // where `value` holds
     Value value = Value::None;
-    uint32_t last_read = 0;  // in events_
-    uint32_t last_write = 0;
+    uint32_t last_write = 0;  // in events_
   };
-
-  uint32_t record(Value value, uint32_t previous);
 
   Builder& builder_;
   std::vector<History> histories_;

@@ -118,8 +118,10 @@ Value Simplifier::simplify_pure(Inst inst, Value existing) {
   }
   if (existing == Value::None) {
     existing = f.insts.add(inst);
-    facts_.resize(f.insts.size());
-    known_.resize(f.insts.size());
+    while (facts_.size() < f.insts.size()) {
+      facts_.add({});
+      known_.add({});
+    }
   } else {
     f[existing].args = inst.args;
   }

@@ -30,7 +30,7 @@ Parser::Parser(std::string_view text, const ParseOptions& options) : lexer_(text
   level_.needs = options.needs;
   const size_t statements = count_semicolons(text);
   module_.storage.instructions.reserve(statements);
-  module_.storage.operands.reserve(3 * statements);
+  module_.storage.operands.reserve(statements * 7 / 2);
   module_.storage.elements.reserve(statements / 4);
   module_.locs.reserve(statements / 4);
   module_.spellings.reserve(64);
