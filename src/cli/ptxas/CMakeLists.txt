@@ -1,9 +1,11 @@
 # Most kernels compile in less time than an ordinary C++ program takes to start, so this one is linked with care.
-add_executable(warpsmith-ptxas heap.cpp main.cpp pool.cpp)
+add_executable(warpsmith-ptxas heap.cpp layout.cpp main.cpp pool.cpp)
 target_link_libraries(warpsmith-ptxas PRIVATE ws_jit)
 
 # Static, at a fixed address, and with its code and tables aligned so that one huge page can map them.
-target_link_options(warpsmith-ptxas PRIVATE -static -no-pie LINKER:-z,noseparate-code,-z,norelro,-z,max-page-size=0x200000)
+target_link_options(warpsmith-ptxas PRIVATE -static -no-pie -fuse-ld=bfd -T ${CMAKE_CURRENT_SOURCE_DIR}/layout.ld
+                    LINKER:-z,noseparate-code,-z,norelro,-z,max-page-size=0x200000)
+set_target_properties(warpsmith-ptxas PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/layout.ld)
 # Linux caches a file in pieces as large as the writes that made it, and a linker's are small.
 add_custom_command(TARGET warpsmith-ptxas POST_BUILD COMMAND dd if=$<TARGET_FILE:warpsmith-ptxas> of=copy bs=16M status=none
                    COMMAND chmod +x copy COMMAND mv copy $<TARGET_FILE:warpsmith-ptxas>)
