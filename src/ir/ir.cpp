@@ -15,9 +15,8 @@ size_t leaf_hash(const Inst& leaf) {
 
 void Function::set_operands(Inst& inst, std::span<const Value> values) {
   if (values.size() <= inst.args.size()) {
-    std::array<Value, 3> args{};
-    std::copy(values.begin(), values.end(), args.begin());
-    inst.args = args;
+    const auto at = [values](size_t i) { return i < values.size() ? values[i] : Value::None; };
+    inst.args = {at(0), at(1), at(2)};
     inst.pooled = false;
     return;
   }

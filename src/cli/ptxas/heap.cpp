@@ -1,6 +1,6 @@
-// operator new for a process that lives a millisecond, where first touching memory costs more than using it: a fault
-// on a 4 KiB page takes 1.5 us, and one on a 2 MiB page 40 us. Each thread keeps its small blocks by size, and all
-// share the pool of large ones.
+// Each thread keeps its small blocks by size, and all share the pool of large ones.
+#include "cli/ptxas/heap.h"
+
 #include <algorithm>
 #include <mutex>
 #include <new>
@@ -24,46 +24,65 @@ struct Cache {
   std::array<Small*, kLeastPooled / sizeof(Header)> free;
 };
 
-constinit thread_local Cache cache{};
+constinit thread_local Cache* own = nullptr;  // more than a few words here would take a mapping of their own
 constinit Pool pool;
 constinit std::mutex pool_mutex;
 
-[[gnu::noinline]] Header* take_large(size_t size) {
+[[gnu::noinline]] void* allocate_large(size_t size) {
   const std::lock_guard lock(pool_mutex);
-  return pool.take(align_up(std::min<size_t>(size, PTRDIFF_MAX) + sizeof(Header), sizeof(Header)));
+  Header* block = pool.take(align_up(std::min<size_t>(size, PTRDIFF_MAX) + sizeof(Header), sizeof(Header)));
+  return block == nullptr ? nullptr : block + 1;
 }
 
-[[gnu::noinline]] void give_back_large(Header* block) {
+[[gnu::noinline]] void release_large(Header* block) {
   const std::lock_guard lock(pool_mutex);
   pool.give_back(block);
 }
 
-Header* take(size_t size) {
-  if (size > kLeastPooled - 2 * sizeof(Header)) return take_large(size);
-  const size_t bytes = align_up(std::max(size + sizeof(Header), sizeof(Small)), sizeof(Header));
-  Small*& free = cache.free[bytes / sizeof(Header)];
-  if (free != nullptr) return std::exchange(free, free->next);
-  if (static_cast<size_t>(cache.end - cache.next) < bytes) {
-    cache.next = reinterpret_cast<char*>(take_large(kRefillBytes) + 1);
-    cache.end = cache.next + kRefillBytes;
-  }
-  return new (std::exchange(cache.next, cache.next + bytes)) Header{bytes};
+[[gnu::noinline]] bool make_cache() {
+  void* place = allocate_large(std::max(sizeof(Cache), kLeastPooled));
+  own = place == nullptr ? nullptr : new (place) Cache{};
+  return own != nullptr;
 }
 
-void give_back(Header* block) {
-  if (block->bytes >= kLeastPooled) return give_back_large(block);
-  auto* small = static_cast<Small*>(block);
-  small->next = std::exchange(cache.free[block->bytes / sizeof(Header)], small);
-}
+Header* header_of(void* pointer) { return static_cast<Header*>(pointer) - 1; }
 
 }  // namespace
+
+void* allocate(size_t size) noexcept {
+  if (size > kLeastPooled - 2 * sizeof(Header)) return allocate_large(size);
+  const size_t bytes = align_up(std::max(size + sizeof(Header), sizeof(Small)), sizeof(Header));
+  if (own == nullptr && !make_cache()) return nullptr;
+  Cache& cache = *own;
+  Small*& free = cache.free[bytes / sizeof(Header)];
+  if (free != nullptr) return static_cast<Header*>(std::exchange(free, free->next)) + 1;
+  if (static_cast<size_t>(cache.end - cache.next) < bytes) {
+    auto* refill = static_cast<char*>(allocate_large(kRefillBytes));
+    if (refill == nullptr) return nullptr;
+    cache.next = refill;
+    cache.end = refill + kRefillBytes;
+  }
+  return new (std::exchange(cache.next, cache.next + bytes)) Header{bytes} + 1;
+}
+
+void release(void* pointer) noexcept {
+  if (pointer == nullptr) return;
+  Header* block = header_of(pointer);
+  if (block->bytes >= kLeastPooled) return release_large(block);
+  if (own == nullptr && !make_cache()) return;
+  auto* small = static_cast<Small*>(block);
+  small->next = std::exchange(own->free[block->bytes / sizeof(Header)], small);
+}
+
+size_t capacity(void* pointer) noexcept { return header_of(pointer)->bytes - sizeof(Header); }
+
 }  // namespace warpsmith::heap
 
 // The array and nothrow forms call these.
-void* operator new(size_t size) { return warpsmith::heap::take(size) + 1; }
-
-void operator delete(void* pointer) noexcept {
-  if (pointer != nullptr) warpsmith::heap::give_back(static_cast<warpsmith::heap::Header*>(pointer) - 1);
+[[gnu::flatten]] void* operator new(size_t size) {
+  if (void* pointer = warpsmith::heap::allocate(size)) return pointer;
+  throw std::bad_alloc();
 }
 
-void operator delete(void* pointer, size_t) noexcept { operator delete(pointer); }
+void operator delete(void* pointer) noexcept { warpsmith::heap::release(pointer); }
+void operator delete(void* pointer, size_t) noexcept { warpsmith::heap::release(pointer); }

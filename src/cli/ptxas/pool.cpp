@@ -33,7 +33,7 @@ Pool::Free* Pool::map(size_t bytes) {
   bytes = align_up(std::max({bytes, mapped_, kLeastMapping}), kHugePage);
   void* mapping =
       mmap(nullptr, bytes + kHugePage, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (mapping == MAP_FAILED) throw std::bad_alloc();
+  if (mapping == MAP_FAILED) return nullptr;
   madvise(mapping, bytes + kHugePage, MADV_HUGEPAGE);
   mapped_ += bytes;
   auto* block = new (static_cast<char*>(mapping) + (-reinterpret_cast<uintptr_t>(mapping) & (kHugePage - 1)))
@@ -64,13 +64,14 @@ void Pool::unlist(Header* block) {
 }
 
 Header* Pool::take(size_t bytes) {
-  if (bytes > kMostBytes) throw std::bad_alloc();
+  if (bytes > kMostBytes) return nullptr;
   const unsigned bin = bin_of(bytes);
   Header* block = bins_[bin];
   if (block == nullptr || block->bytes < bytes) {
     const uint64_t larger = filled_ & ~uint64_t{1} << bin;
     block = larger != 0 ? bins_[std::countr_zero(larger)] : map(bytes);
   }
+  if (block == nullptr) return nullptr;
   unlist(block);
   if (block->bytes - bytes < kLeastPooled) return block;
   list(new (at(block, static_cast<ptrdiff_t>(bytes)))

@@ -21,7 +21,7 @@ constexpr size_t kLeastPooled = 1024;
 // Not for two threads at once.
 class Pool {
  public:
-  // At least kLeastPooled, and a multiple of the header's size. Throws std::bad_alloc.
+  // At least kLeastPooled, and a multiple of the header's size. Null if there is no more.
   Header* take(size_t bytes);
   void give_back(Header* block);
 

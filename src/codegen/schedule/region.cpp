@@ -88,6 +88,12 @@ Region::Region(Function& function, const Liveness& liveness, Aim aim)
       for_latency_(aim == Aim::Latency),
       max_length_(for_latency_ ? kMaxRegion : kMaxStretch),
       standings_(m.regs.size()) {
+  const size_t longest = std::min<size_t>(m.insts.size(), max_length_);
+  nodes.reserve(longest);
+  values.reserve(2 * longest);
+  node_values.reserve(4 * longest);
+  edges.reserve(3 * longest);
+  reads_.reserve(3 * longest);
   for (BlockId id = 0; id < m.blocks.size(); ++id) {
     for (const InstId phi : m.blocks[id].phis) {
       const auto inputs = m.uses(m[phi]);
