@@ -1,5 +1,7 @@
 #include "codegen/copies.h"
 
+#include <utility>
+
 #include "codegen/convention.h"
 
 namespace warpsmith::codegen {
@@ -47,6 +49,27 @@ InstId emit_copy(Builder& b, Reg to, Reg from) {
                 : kind == isa::Kind::R     ? "R2UR"_op
                                            : "UMOV"_op,
                 {def(to), source});
+}
+
+void copy_out_of_runs(Function& m) {
+  constexpr uint8_t kWidest = 4;
+  const IdVector<Reg, uint32_t> uses = count_uses(m);
+  Builder b(m);
+  for (BlockId block = 0; block < m.blocks.size(); ++block) {
+    b.enter(block);
+    for (const InstId id : std::exchange(m.blocks[block].body, {})) {
+      b.into->push_back(id);
+      b.origin = m[id].origin;
+      b.converged = m[id].converged;
+      for (size_t i = 0; i < m[id].def_count && !is_matrix_product(m[id]); ++i) {
+        const Ref def = m.defs(m[id])[i];
+        if (def.width == 1 || def.width > kWidest || m[def.reg].file != File::R || uses[def.reg] == 0) continue;
+        const Reg in_run = m.regs.add(RegInfo(m[def.reg]));
+        m.defs(m[id])[i].reg = in_run;
+        emit_copy(b, def.reg, in_run);
+      }
+    }
+  }
 }
 
 }  // namespace warpsmith::codegen

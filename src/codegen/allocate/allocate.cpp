@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "codegen/collective.h"
+#include "codegen/copies.h"
 #include "codegen/schedule/schedule.h"
 #include "support/error.h"
 
@@ -240,6 +241,10 @@ class Allocator {
       target_ =
           m_.ir.is_kernel ? step_for(usable(target_) + 1) : std::min(plan_.max_registers, target_ + target_ / 8 + 2);
       headroom_ = 1;
+    } else if (file == File::R && thrift() == Thrift::Copy && !std::exchange(runs_copied_, true)) {
+      copy_out_of_runs(m_);  // words that stay behind in half-empty runs leave no run free
+      live_ = find_liveness(m_);
+      need_ = order_for_pressure(m_, live_, plan_, false);
     } else if (file == File::R) {
       slack += 2 + slack + static_cast<int>(plan_.max_registers / 64);
     } else {
@@ -256,6 +261,7 @@ class Allocator {
   int headroom_ = 1;  // vector registers that scheduling leaves free besides
   uint32_t target_ = 0;
   std::vector<InstId> base_;
+  bool runs_copied_ = false;
 };
 
 Footprint footprint_of(const Function& m, const Plan& plan) {
