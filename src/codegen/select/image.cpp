@@ -15,12 +15,13 @@ std::vector<Reg> run_of(Selector& s, const Intrinsic& call, Input input) {
   return words;
 }
 
-Mod texture_geometry(const ptx::Spelling& spelling) {
+Mod texture_geometry(const Intrinsic& call) {
   constexpr Choice kGeometries[] = {{Modifier::Geom3d, Mod::N3D},       {Modifier::GeomA1d, Mod::ARRAY_1D},
                                     {Modifier::GeomA2d, Mod::ARRAY_2D}, {Modifier::GeomA2dms, Mod::ARRAY_2D},
                                     {Modifier::Cube, Mod::CUBE},        {Modifier::Acube, Mod::ARRAY_CUBE}};
-  const bool line = spelling.has(Modifier::Geom1d) && !ptx::is_float(spelling.types[1]);
-  return choose_modifier(spelling, kGeometries, line ? Mod::N1D : Mod::N2D);
+  const bool line =
+      call.has(Modifier::Geom1d) && (!ptx::is_float(call.spelling.types[1]) || call.input(kHandle).size() > 1);
+  return choose_modifier(call.spelling, kGeometries, line ? Mod::N1D : Mod::N2D);
 }
 
 isa::Opcode lookup_opcode(const Intrinsic& call) {
@@ -45,7 +46,7 @@ void select_lookup(Selector& s, const Intrinsic& call) {
   const Value absent = call.result(words);
   s.act(lookup_opcode(call),
         {s.used(absent) ? def(s.result(absent)) : PT, def(texels[1]), def(texels[0]), reg(coordinates),
-         second.empty() ? RZ : reg(second), ureg(handle), imm(0), keyword(texture_geometry(call.spelling))});
+         second.empty() ? RZ : reg(second), ureg(handle), imm(0), keyword(texture_geometry(call))});
   for (uint32_t i = 0; i < words; ++i) {
     const auto halves = [&] { return s.compute("F2FP.F16.F32.PACK_AB"_op, {reg(texels[i][1]), reg(texels[i][0])}); };
     s.bind(call.result(i), words == 2 ? halves() : texels[i / 2][i % 2]);

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "translate/families.h"
+#include "translate/math/math.h"
 #include "translate/system/system.h"
 
 namespace warpsmith::translate {
@@ -38,12 +39,13 @@ Values read_first(Translator& t, std::span<const ptx::Operand> operands, size_t 
 
 class Lookup {
  public:
-  Lookup(Translator& translator, const Statement& statement) : t(translator), s(statement) {}
+  Lookup(Translator& translator, const Statement& statement) : t(translator), s(statement), spelling(&s.spelling) {}
 
   void translate();
 
  private:
   void read_coordinates();
+  void sample_at_whole_coordinates();
   void read_options(size_t first);
   void project_onto_cube();
   void arrange_with_gradients();
@@ -52,6 +54,7 @@ class Lookup {
 
   Translator& t;
   const Statement& s;
+  const ptx::Spelling* spelling;  // for selection
   Values coordinates, second;
   Value layer = Value::None, sample = Value::None, offsets = Value::None, depth = Value::None;
 };
@@ -63,8 +66,22 @@ void Lookup::read_coordinates() {
   if (is_array(s)) layer = t.binary(Op::MinU, take(), kLastLayer);
   coordinates = read_first(t, rest, s.spelling.dimensions);
   if (s.has(Modifier::Cube) || s.has(Modifier::Acube)) project_onto_cube();
+  if (s[1].has_sampler) return sample_at_whole_coordinates();
   // A line that is filtered is a plane of one row.
   if (s.has(Modifier::Geom1d) && ptx::is_float(s.spelling.types[1])) coordinates.push_back(t.b32(0));
+}
+
+// An independent sampler applies to integer coordinates too, but not to those of a line, a level or a sample.
+void Lookup::sample_at_whole_coordinates() {
+  if (ptx::is_float(s.spelling.types[1]) || s.has(Modifier::Geom1d) || s.has(Modifier::Level) ||
+      s.has(Modifier::Grad) || sample != Value::None)
+    return;
+  static const ptx::Spelling kToFloat =
+      spell("cvt.rn.f32.s32", ptx::Opcode::Cvt, {ptx::Type::F32, ptx::Type::S32}, {}, ptx::Rounding::Rn);
+  for (Value& coordinate : coordinates) coordinate = apply(t, kToFloat, {coordinate});
+  ptx::Spelling with_floats = s.spelling;
+  with_floats.types[1] = ptx::Type::F32;
+  spelling = &t.kernel.keep(with_floats);
 }
 
 void Lookup::project_onto_cube() {
@@ -109,7 +126,7 @@ void Lookup::arrange() {
   if (layer != Value::None) coordinates.insert(coordinates.begin(), layer);
   if (has_level) {
     second.push_back(t.read(s[2]));
-  } else if (s.opcode() == ptx::Opcode::Tex && ptx::is_float(s.spelling.types[1])) {
+  } else if (s.opcode() == ptx::Opcode::Tex && ptx::is_float(spelling->types[1])) {
     second.push_back(t.b32(std::bit_cast<uint32_t>(kBaseLevel)));
   }
   for (const Value value : {offsets, sample, depth}) {
@@ -133,7 +150,7 @@ void Lookup::translate() {
   s.has(Modifier::Grad) ? arrange_with_gradients() : arrange();
   const size_t words = s.type() == ptx::Type::F16 || s.type() == ptx::Type::F16x2 ? 2 : 4;
   write_results(for_each_handle(t, s[1], words + 1, [&](const Values& handle, Value guard) {
-    Operation lookup(t, s.spelling);
+    Operation lookup(t, *spelling);
     lookup.input(handle).input(coordinates).input(second).input(offsets).input(depth);
     return lookup.output(Type::B32, words).output(Type::Pred).append(guard);
   }));
