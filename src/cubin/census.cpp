@@ -12,12 +12,15 @@ enum Major : uint32_t {
   CallRelative = 0x144,
   Bssy = 0x145,
   Exit = 0x14d,
+  Ldc = 0x182,
   Usetmaxreg = 0x1c8,
   Hgmma = 0x1f0,
   Igmma,
   Bgmma,
   Qgmma,
 };
+
+constexpr uint64_t kAddressBank = 4;
 
 uint32_t major_of(const isa::Word& word) { return word.low & 0x1ff; }
 
@@ -34,6 +37,11 @@ Census::Census(std::span<const isa::Word> code) {
       case CallAbsolute: absolute_calls.push_back(offset); [[fallthrough]];
       case CallRelative:
       case Bssy: nests = true; break;
+      case Ldc:
+        if ((word.low >> 54 & 31) != kAddressBank) break;
+        address_slots.push_back(word.low >> 38 & 0xffff);
+        indexes_addresses |= (word.low >> 24 & 0xff) != isa::kRZ;
+        break;
       case Usetmaxreg: sets_register_limit = true; break;
       case Hgmma:
       case Igmma:

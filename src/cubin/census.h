@@ -16,7 +16,9 @@ struct Census {
 
   std::vector<uint32_t> exits;
   std::vector<uint32_t> absolute_calls;
-  bool nests = false;  // it has calls or convergence barriers
+  std::vector<uint32_t> address_slots;  // in bank 4, that an LDC names outright
+  bool indexes_addresses = false;       // or by a register
+  bool nests = false;                   // it has calls or convergence barriers
   bool sets_register_limit = false;
   bool uses_warpgroup_mma = false;
 };

@@ -296,17 +296,33 @@ class Writer {
     }
   }
 
-  // In a whole program, a call through a register may reach any external function.
+  // The driver gives a kernel what these need, and keeps some of them out of some graphs. Where the code does not show
+  // which addresses it loads, a call through a register may reach any.
+  std::vector<uint32_t> externals_reached(const Census& census) {
+    std::vector<uint32_t> named;
+    for (const uint32_t slot : census.address_slots) {
+      if (const auto found = external_in_slot_.find(slot); found != external_in_slot_.end())
+        named.push_back(found->second);
+    }
+    std::ranges::sort(named);
+    named.erase(std::unique(named.begin(), named.end()), named.end());
+    return named.empty() || census.indexes_addresses ? symbols_.externals() : named;
+  }
+
   void write_metadata() {
     std::vector<std::array<uint32_t, 2>> calls{{0, ~0U}};
     bool uses_warpgroup_mma = false;
+    for (const Relocation& slot : module_.bank4.relocations) {
+      const uint32_t symbol = symbols_.named(slot.symbol);
+      if (std::ranges::binary_search(symbols_.externals(), symbol)) external_in_slot_[slot.offset] = symbol;
+    }
     for (const Place& place : places_) {
       const Function& function = *place.function;
       const Census census(function.code);
       uses_warpgroup_mma |= census.uses_warpgroup_mma;
       std::vector<uint32_t> externals;
       if (!census.absolute_calls.empty())
-        externals = is_object() ? symbols_.externals_called_by(function) : symbols_.externals();
+        externals = is_object() ? symbols_.externals_called_by(function) : externals_reached(census);
       for (const uint32_t callee : externals) calls.push_back({place.symbol, callee});
       for (const Relocation& relocation : function.relocations) {
         if (relocation.type == RelocationType::Call) calls.push_back({place.symbol, symbols_.named(relocation.symbol)});
@@ -327,6 +343,7 @@ class Writer {
   Symbols symbols_;
   std::vector<Place> places_;
   std::vector<PendingRelocations> pending_;
+  std::unordered_map<uint32_t, uint32_t> external_in_slot_;
   Data lines_;
   uint32_t info_ = 0;
   uint32_t compat_ = 0;

@@ -183,6 +183,13 @@ def test_queries_read_where_ptxas_reads(ws, both, target):
         assert place(ours) == place(theirs), query
 
 
+def test_a_kernel_lists_only_the_functions_that_it_calls(both, cuobjdump, tmp_path):
+    before = GRAPH + ".extern .func free(.param .b64 p); .visible .entry other() { call free, (0); }"
+    both(module(before, "call cudaGraphSetConditional, (a, 1);"))
+    lists = re.findall(r"externs:(.*)", cuobjdump("-elf", tmp_path / "out.cubin").stdout)
+    assert [re.findall(r"(\w+)\(", names) for names in lists] == [["free"], ["cudaGraphSetConditional"]]
+
+
 def test_the_driver_loads_what_it_loads_from_ptxas(both):
     """CUDA's has no tables to query, no named samplers and no images as parameters: those are for OpenCL."""
     gpu = Driver()

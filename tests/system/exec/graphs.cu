@@ -1,7 +1,14 @@
 // Kernels that steer graphs, through the driver's functions. Prints "5 7 cudaSuccess".
 #include <cstdio>
+#include <cstdlib>
+
+void check(const char* step) {
+  const cudaError_t error = cudaGetLastError();
+  if (error != cudaSuccess) std::exit(std::printf("%s: %s\n", step, cudaGetErrorName(error)));
+}
 
 __global__ void count(int* results, cudaGraphConditionalHandle loop) {
+  if (results[0] > 100) __trap();
   cudaGraphSetConditional(loop, ++results[0] < 5);
 }
 __global__ void store(int* place, int value) { *place = value; }
@@ -15,6 +22,7 @@ cudaGraphExec_t for_device(cudaStream_t stream, Work work) {
   work();
   cudaStreamEndCapture(stream, &graph);
   cudaGraphInstantiate(&ready, graph, cudaGraphInstantiateFlagDeviceLaunch);
+  check("making a graph for the device");
   cudaGraphUpload(ready, stream);
   return ready;
 }
@@ -34,7 +42,10 @@ void run_loop(cudaStream_t stream, int* results) {
   count<<<1, 1, 0, stream>>>(results, loop.conditional.handle);
   cudaStreamEndCapture(stream, nullptr);
   cudaGraphInstantiate(&ready, graph, 0);
+  check("making the loop");
   cudaGraphLaunch(ready, stream);
+  cudaStreamSynchronize(stream);
+  check("running the loop");
 }
 
 int main() {
