@@ -26,12 +26,12 @@ struct Option {
   std::string_view value;
 };
 
+}  // namespace
+
 bool forces_jit() {
   const char* value = std::getenv("CUDA_FORCE_PTX_JIT");
   return value != nullptr && std::atoi(value) != 0;
 }
-
-}  // namespace
 
 std::optional<Source> find_ptx(ByteView image) try {
   if (jit::is_cubin(image)) return std::nullopt;

@@ -19,6 +19,8 @@ struct Source {
   std::string_view ptx() const { return bare.empty() ? unpacked.c_str() : bare.substr(0, bare.find('\0')); }
 };
 
+bool forces_jit();  // the driver ignores the cubins in fat binaries
+
 // The PTX that the driver would compile, if any. What we cannot make out is for the driver to judge.
 std::optional<Source> find_ptx(ByteView image);
 

@@ -6,48 +6,86 @@
 #include "hook/jit_options.h"
 #include "hook/modules.h"
 #include "jit/image.h"
+#include "support/error.h"
 
 namespace warpsmith::hook {
 namespace {
 
 constexpr int kBinaryIsPreserved = 1;  // a CUlibraryOption
 
+struct Image {
+  ByteView bytes;
+  std::shared_ptr<jit::Parts> parts;  // only if the driver would link them
+};
+
+Image view_of(const void* address) try {
+  if (address == nullptr) return {};
+  Image image{jit::image_at(address)};
+  if (jit::Parts parts(address); parts.size() != 0 && (forces_jit() || !jit::choose_entry(image.bytes))) {
+    image.parts = std::make_shared<jit::Parts>(std::move(parts));
+  }
+  return image;
+} catch (const Error&) {
+  return {};  // it is damaged, which is for the driver to judge
+}
+
 struct Load {
+  using AsAsked = std::function<int()>;
+  using Instead = std::function<int(const void* image)>;
+
   const void* driver;  // any of its functions
   void** handle;
   JitOptions options{0, nullptr, nullptr};
   bool is_library = false;
   bool preserved = false;
 
-  std::optional<jit::Response> compile(ByteView image) const {
+  std::optional<jit::Response> compile(ByteView image, bool is_part) const {
     std::optional<Source> source = find_ptx(image);
     if (!source) return std::nullopt;
     std::string_view reason = why_not_for_us(driver, is_library);
-    if (std::erase(source->flags, "--compile-only") != 0 || options.supplies_symbols) reason = jit::kLinked;
+    const bool relocatable = std::erase(source->flags, "--compile-only") != 0;
+    if (is_part ? forces_jit() : relocatable || options.supplies_symbols) reason = jit::kLinked;
     if (!reason.empty()) {
       jit::hand_on(*settings(), source->ptx(), reason);
       return std::nullopt;
     }
     source->flags.insert(source->flags.end(), options.flags().begin(), options.flags().end());
+    if (is_part) source->flags.emplace_back("--compile-only");
     return jit::serve(*settings(), {source->ptx(), std::move(source->flags)});
   }
 
-  int run(ByteView image, const std::function<int()>& load_as_asked,
-          const std::function<int(const void*)>& load_cubin) const {
-    const std::optional<jit::Response> response = handle != nullptr ? compile(image) : std::nullopt;
+  int run_parts(const Image& image, const AsAsked& load_as_asked, const Instead& load_instead) const {
+    jit::Parts& parts = *image.parts;
+    std::optional<size_t> ours;
+    for (size_t i = 0; i < parts.size(); ++i) {
+      const std::optional<jit::Response> response = compile(parts[i], true);
+      if (!response) continue;
+      options.answer(*response);
+      if (const int status = driver_status(*response)) return status;
+      parts.replace(i, response->cubin, jit::choose_entry(parts[i])->arch_specific);
+      ours = i;
+    }
+    const int status = ours ? load_instead(parts.wrapper()) : load_as_asked();
+    if (status == 0) note_loaded(*handle, ours ? parts[*ours] : image.bytes, false, image.parts);
+    return status;
+  }
+
+  int run(const Image& image, const AsAsked& load_as_asked, const Instead& load_instead) const {
+    if (handle == nullptr) return load_as_asked();
+    if (image.parts != nullptr) return run_parts(image, load_as_asked, load_instead);
+    const std::optional<jit::Response> response = compile(image.bytes, false);
     int status = response ? driver_status(*response) : load_as_asked();
-    if (response && status == 0) status = load_cubin(response->cubin.data());
-    if (status == 0) note_loaded(*handle, response ? response->cubin : image, !response && preserved);
+    if (response && status == 0) status = load_instead(response->cubin.data());
+    if (status == 0) note_loaded(*handle, response ? response->cubin : image.bytes, !response && preserved);
     if (response && status == driver_status(*response)) options.answer(*response);
     return status;
   }
 };
 
-ByteView view_of(const void* image) { return image != nullptr ? jit::image_at(image) : ByteView(); }
-
-int load_module(const void* driver, void** module, ByteView image, const std::function<int()>& load_as_asked) {
-  return Load{driver, module}.run(
-      image, load_as_asked, [&](const void* cubin) { return call_sibling(driver, "cuModuleLoadData", module, cubin); });
+int load_module(const void* driver, void** module, const Image& image, const std::function<int()>& load_as_asked) {
+  const char* load = image.parts != nullptr ? "cuModuleLoadFatBinary" : "cuModuleLoadData";
+  return Load{driver, module}.run(image, load_as_asked,
+                                  [&](const void* ours) { return call_sibling(driver, load, module, ours); });
 }
 
 int load_data(int (*real)(void**, const void*), void** module, const void* image) {
@@ -55,7 +93,7 @@ int load_data(int (*real)(void**, const void*), void** module, const void* image
 }
 
 int load_file(int (*real)(void**, const char*), void** module, const char* path) {
-  return load_module(reinterpret_cast<void*>(real), module, bytes_of(contents_of(path).value_or("")),
+  return load_module(reinterpret_cast<void*>(real), module, {bytes_of(contents_of(path).value_or(""))},
                      [&] { return real(module, path); });
 }
 
@@ -84,7 +122,7 @@ int load_library(int (*real)(void**, Code, int*, void**, unsigned, int*, void**,
   std::string file;
   if constexpr (std::is_same_v<Code, const char*>) file = contents_of(code).value_or("");
   return load.run(
-      std::is_same_v<Code, const char*> ? bytes_of(file) : view_of(code),
+      std::is_same_v<Code, const char*> ? Image{bytes_of(file)} : view_of(code),
       [&] { return real(library, code, jit_names, jit_values, jit_count, names, values, count); },
       [&](const void* cubin) {
         return call_sibling(real, "cuLibraryLoadData", library, cubin, jit_names, jit_values, jit_count,

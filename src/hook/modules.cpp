@@ -53,6 +53,8 @@ class Module {
     return used_.insert(kernel).second;
   }
 
+  std::shared_ptr<const void> kept;  // what the driver may yet read
+
  private:
   std::mutex mutex_;
   ByteView unread_;
@@ -92,8 +94,9 @@ int unload(int (*real)(void*), void* handle) {
 
 }  // namespace
 
-void note_loaded(const void* handle, ByteView image, bool preserved) {
+void note_loaded(const void* handle, ByteView image, bool preserved, std::shared_ptr<const void> kept) {
   const std::shared_ptr<Module> module = States<Module>::put(handle, Module(image));
+  module->kept = std::move(kept);
   if (!preserved) module->digest();
 }
 

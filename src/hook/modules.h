@@ -1,6 +1,7 @@
 // Whose code each loaded module is, and which kernels the program takes from it.
 #pragma once
 
+#include <memory>
 #include <string>
 
 #include "support/bytes.h"
@@ -8,7 +9,8 @@
 namespace warpsmith::hook {
 
 // `handle` is a CUmodule or a CUlibrary. An image that is `preserved` stays readable until it is unloaded.
-void note_loaded(const void* handle, ByteView image, bool preserved = false);
+// So does whatever `kept` owns.
+void note_loaded(const void* handle, ByteView image, bool preserved = false, std::shared_ptr<const void> kept = {});
 
 // The digest of the cubin, which names its files in Settings::sources. Empty if the code is not ours.
 std::string digest_of_module(const void* handle);

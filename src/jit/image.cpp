@@ -23,6 +23,7 @@ struct Wrapper {
   uint32_t magic;
   uint32_t version;
   const void* fat_binary;
+  const void* const* parts;  // in version 2
 };
 
 struct FatHeader {
@@ -34,6 +35,7 @@ struct FatHeader {
 
 // Offsets count from the header's start.
 struct EntryHeader {
+  static constexpr uint64_t kLinux64 = 0x11;
   static constexpr uint64_t kLz4 = 0x2000;
   static constexpr uint64_t kZstd = 0x8000;
   static constexpr uint64_t kArchSpecific = 0x100000;
@@ -114,6 +116,35 @@ ByteView image_at(const void* address) {
                              header.e_phoff + header.e_phnum * sizeof(Elf64_Phdr)})};
   }
   return bytes_of(static_cast<const char*>(address));
+}
+
+Parts::Parts(const void* address) {
+  if (std::strncmp(static_cast<const char*>(address), kWrapperMagic.data(), kWrapperMagic.size()) != 0) return;
+  const auto wrapper = load<Wrapper>(address);
+  if (wrapper.version != 2 || wrapper.parts == nullptr) return;
+  wrapper_ = load<decltype(wrapper_)>(address);
+  for (const void* const* part = wrapper.parts; *part != nullptr; ++part) parts_.insert(parts_.end() - 1, *part);
+}
+
+void Parts::replace(size_t i, ByteView object, bool arch_specific) {
+  const EntryHeader entry{.kind = FatEntry::Kind::Cubin,
+                          .version = 0x101,
+                          .header_bytes = sizeof entry,
+                          .stored_bytes = align_up(object.size(), 8),
+                          .code_version = 0x10008,
+                          .sm = kHopper,
+                          .properties = EntryHeader::kLinux64 | (arch_specific ? EntryHeader::kArchSpecific : 0)};
+  const FatHeader header{load<uint32_t>(kFatMagic.data()), 1, sizeof header, sizeof entry + entry.stored_bytes};
+  Bytes& fat = own_.emplace_back(sizeof header + header.entry_bytes);
+  std::memcpy(fat.data(), &header, sizeof header);
+  std::memcpy(&fat[sizeof header], &entry, sizeof entry);
+  std::ranges::copy(object, &fat[sizeof header + sizeof entry]);
+  parts_[i] = fat.data();
+}
+
+const void* Parts::wrapper() {
+  wrapper_.back() = parts_.data();
+  return wrapper_.data();
 }
 
 bool is_cubin(ByteView image) { return text_of(image).starts_with(ELFMAG); }

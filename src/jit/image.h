@@ -2,6 +2,7 @@
 // The layout of fat binaries is as observed in nvcc's output.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <vector>
@@ -13,6 +14,24 @@ namespace warpsmith::jit {
 // The driver's calls give an image by its address alone. This finds its end, and looks through the wrapper that nvcc
 // puts around a fat binary.
 ByteView image_at(const void* address);
+
+// What nvcc -rdc hands the driver: a wrapper that also lists the fat binary of each object. The driver links those
+// itself if the program's own fat binary has no cubin for the GPU.
+class Parts {
+ public:
+  explicit Parts(const void* address);  // of any image, which must outlive this. Only that kind has parts
+
+  size_t size() const { return parts_.size() - 1; }
+  ByteView operator[](size_t i) const { return image_at(parts_[i]); }
+  void replace(size_t i, ByteView object, bool arch_specific);
+  // For the driver. It is good until this object moves.
+  const void* wrapper();
+
+ private:
+  std::vector<const void*> parts_{nullptr};  // which ends them
+  std::vector<Bytes> own_;
+  std::array<const void*, 3> wrapper_{};
+};
 
 bool is_cubin(ByteView image);
 bool is_fat_binary(ByteView image);

@@ -151,7 +151,7 @@ class Job {
   }
 
   Response finish(Kind kind, Response response) const {
-    if (!settings_.sources.empty()) {
+    if (!settings_.sources.empty() && !flags_.options.relocatable) {
       const std::string stem = settings_.sources + "/" + digest({text_of(response.cubin)});
       write_file(stem + ".flags", one_a_line(flags_.words));
       write_file(stem + ".ptx", request_.ptx);

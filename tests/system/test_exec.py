@@ -279,6 +279,16 @@ assert cuda.cuLibraryLoadData(out, wrapper, None, None, 0, names, values, count)
         assert read("received") == offline("-dlcm=cg")
         assert done.stdout == "library option 0\n"  # our cubin is not preserved
 
+    def test_compiles_the_parts_that_the_driver_would_link(self, under, offline, nvcc, cuobjdump):
+        nvcc("-fatbin", "-rdc=true", "-gencode=arch=compute_90,code=compute_90", "in.ptx")
+        done = under("""
+data, empty = create_string_buffer(read("in.fatbin")), (c_size_t * 2)(0x100001BA55ED50, 0)
+parts = (c_size_t * 3)(ctypes.addressof(data), ctypes.addressof(data), 0)
+wrapper = (c_size_t * 3)(0x2466243B1, ctypes.addressof(empty), ctypes.addressof(parts))
+assert cuda.cuLibraryLoadData(out, wrapper, None, None, 0, None, None, 0) == 0""")
+        assert "compiled 2 modules" in done.stderr and offline("-c") in read("received")
+        assert "sm_90.cubin" in cuobjdump("--list-elf", "received").stdout
+
     def test_leaves_a_fat_binary_that_has_a_cubin_unless_jit_is_forced(self, under, offline, nvcc, monkeypatch):
         nvcc("-fatbin", "-arch=sm_90", "in.ptx", "-o", "in.fatbin")
         load = "assert cuda.cuModuleLoadFatBinary(out, read('in.fatbin')) == 0"

@@ -51,6 +51,15 @@ def test_the_driver_links_our_object_to_the_device_runtime(link_and_run, nvcc):
     assert "compiled 1 module" in link_and_run(f"assert link('k.ptx', '{runtime}') == 0")
 
 
+def test_the_driver_links_a_program_that_has_only_ptx(warpsmith, nvcc, monkeypatch):
+    Path("twice.cu").write_text("__device__ int twice(int x) { return 2 * x; }")
+    Path("main.cu").write_text("""__device__ int twice(int), g = 21; __global__ void k() { g = twice(g); }
+int main() { int seen = 0; k<<<1, 1>>>(); cudaMemcpyFromSymbol(&seen, g, 4); return seen; }""")
+    nvcc("-rdc=true", "-gencode=arch=compute_90,code=compute_90", "main.cu", "twice.cu")
+    summary = warpsmith("exec", "--no-cache", "--", "./a.out", status=42).stderr
+    assert "compiled 2 modules" in summary and "1 ours" in summary
+
+
 def test_kernels_steer_graphs(warpsmith, nvcc, program):
     done = warpsmith("exec", "--no-cache", "--", nvcc.path, "-arch=sm_90", HERE / "graphs.cu", "-o", "graphs")
     assert "compiled 1 module" in done.stderr

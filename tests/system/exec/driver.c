@@ -17,6 +17,11 @@ static int save(const void* data, size_t size) {
 static int load(void** handle, const char* image) {
   if (image == NULL) return 1;
   *handle = malloc(1);
+  if (strncmp(image, "\xb1\x43\x62\x46\x02", 5) == 0) {  // of a program in parts, the last part
+    const uint64_t* const* part = ((const uint64_t* const* const*)image)[2];
+    while (part[1] != NULL) ++part;
+    return save(*part, 16 + (*part)[1]);
+  }
   if (strncmp(image, ELFMAG, SELFMAG) != 0) return save(image, strlen(image));
   const Elf64_Ehdr* elf = (const void*)image;
   const size_t sections = elf->e_shoff + elf->e_shnum * sizeof(Elf64_Shdr);
