@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "machine/machine.h"
 #include "support/error.h"
 #include "support/text.h"
 
@@ -23,7 +24,7 @@ constexpr uint16_t kInterleavings[] = {0, 2, 4, 8, 16, 32, 64};
 constexpr uint16_t kRows[] = {2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096};
 
 constexpr Knob kKnobs[] = {
-    {"registers", &Tuning::registers, {}, 24, 255},
+    {"registers", &Tuning::registers, {}, machine::kLeastRegisters, 255},
     {"reserve", &Tuning::reserve, {}, 0, 255},
     {"prefetch", &Tuning::prefetch, kPrefetches},
     {"eviction", &Tuning::eviction, kEvictions},

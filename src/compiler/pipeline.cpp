@@ -15,7 +15,6 @@
 namespace warpsmith::compiler {
 namespace {
 
-constexpr uint32_t kLeastRegisters = 24;
 constexpr unsigned kSubroutineLevels = 3;
 // The depth of recursion is unknown. This is the driver's default allowance, here on top of the frames that are known.
 constexpr uint32_t kRecursionStackBytes = 1024;
@@ -171,7 +170,7 @@ codegen::Plan make_plan(const translate::Program& program, const translate::Kern
   if (plan.tuning.registers != 0 && std::ranges::none_of(plan.module.spellings, resizes)) {
     plan.max_registers = std::min<uint32_t>(plan.max_registers, plan.tuning.registers);
   }
-  plan.max_registers = std::max({plan.max_registers, kLeastRegisters, image.registers});
+  plan.max_registers = std::max({plan.max_registers, machine::kLeastRegisters, image.registers});
   for (const auto& function : kernel.functions) {
     if (plan.tuning.interleave != 0 && !opt::is_free_of_block_order(*function)) plan.tuning.interleave = 0;
     plan.footprints.push_back(

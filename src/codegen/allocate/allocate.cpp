@@ -26,7 +26,7 @@ constexpr double kEnoughToRemake = 2.4;     // times over that the resident warp
 constexpr double kWaitsFelt = 0.7;
 constexpr double kBlockTurnover = 0.5;  // of a block's time, in which its warps start, meet or end and hide nothing
 // Grids of large blocks are often sized to fill the GPU once, which needs full occupancy.
-constexpr uint32_t kLargeBlock = 256, kLeastDeclared = 24;
+constexpr uint32_t kLargeBlock = 256;
 constexpr double kSecondWave = 1.15;
 constexpr float kFewMoves = 0.01F, kManyMoves = 0.02F;  // as shares of all instructions
 
@@ -83,7 +83,9 @@ class Allocator {
                                               plan_.threads != 0 ? plan_.shared_bytes : 0});
   }
 
-  bool is_full(uint32_t declared) const { return occupancy(declared).warps == occupancy(kLeastDeclared).warps; }
+  bool is_full(uint32_t declared) const {
+    return occupancy(declared).warps == occupancy(machine::kLeastRegisters).warps;
+  }
 
   // The most registers that cost no more occupancy than `values` of them do.
   uint32_t step_for(int values) const {

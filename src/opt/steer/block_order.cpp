@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "cubin/module.h"
 #include "opt/steer/steer.h"
 #include "ptx/special.h"
 #include "ptx/spelling.h"
@@ -12,8 +13,6 @@ namespace {
 
 using ir::Op;
 using ir::Value;
-
-constexpr uint16_t kGridSize = 0xc;  // in bank 0
 
 bool reads(const ir::Inst& inst, ptx::SpecialRegister special) {
   return inst.op == Op::Special && inst.as<ir::SpecialId>().special == static_cast<uint8_t>(special);
@@ -41,7 +40,9 @@ Value block_number(ir::Builder& builder, unsigned axis) {
   return builder.make(Op::Special, ir::Type::B32, ir::to_attribute(id));
 }
 
-Value grid_size(ir::Function& f, unsigned axis) { return f.bank({static_cast<uint16_t>(kGridSize + 4 * axis), 0}); }
+Value grid_size(ir::Function& f, unsigned axis) {
+  return f.bank({static_cast<uint16_t>(cubin::kGridShape + 4 * axis), 0});
+}
 
 bool is_free_of_block_order(const ir::Function& f) {
   const auto depends = [&f](const ir::Inst& inst) {
