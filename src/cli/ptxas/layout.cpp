@@ -6,6 +6,8 @@ extern "C" char compiler_start[], compiler_end[];  // from layout.ld
 
 namespace {
 
-[[gnu::constructor(101)]] void ask_for_huge_page() { madvise(compiler_start, compiler_end - compiler_start, MADV_HUGEPAGE); }
+[[gnu::constructor(101)]] void ask_for_huge_page() {
+  madvise(compiler_start, compiler_end - compiler_start, MADV_HUGEPAGE);
+}
 
 }  // namespace
