@@ -25,6 +25,10 @@ void check_target(const ptx::Module& module, const Options& options) {
   if (options.relocatable && !(options.probes.empty() && options.tuning_store.empty())) {
     fail("probes and tuning stores are for whole programs, not relocatable objects");
   }
+  // A whole program has its own convention anyway.
+  if (options.relocatable && module.other_convention) {
+    fail(*module.other_convention, ".abi_preserve is not supported in a relocatable object");
+  }
   if (module.address_size != 64) fail(module.target.location, "only .address_size 64 is supported");
 }
 

@@ -192,7 +192,7 @@ struct Function {
   Range parameters, results;  // VariableIds
   Range locals;               // VariableIds of everything declared in the body, the parameters of prototypes included
 
-  std::optional<uint32_t> maxnreg, minnctapersm, maxnctapersm, maxclusterrank, abi_preserve, abi_preserve_control;
+  std::optional<uint32_t> maxnreg, minnctapersm, maxnctapersm, maxclusterrank;
   std::optional<Dimensions> maxntid, reqntid, reqnctapercluster;
   bool explicitcluster = false;
   bool blocksareclusters = false;
@@ -260,6 +260,7 @@ struct Module {
   uint32_t version = 90;  // ten times the major version, plus the minor
   Target target;
   uint32_t address_size = 64;
+  std::optional<Location> other_convention;  // the first function or prototype with .abi_preserve
   std::vector<Variable> variables;
   std::vector<Function> functions;  // in order of first declaration
   std::vector<Spelling> spellings;

@@ -37,12 +37,10 @@ void Parser::function_directives(Function& function) {
     } else if (lexer_.accept(".noreturn")) {
       need({64, 30}, ".noreturn");
       function.noreturn = true;
-    } else if (lexer_.accept(".abi_preserve")) {
+    } else if (lexer_.accept(".abi_preserve") || lexer_.accept(".abi_preserve_control")) {
       need({90, 80}, ".abi_preserve");
-      function.abi_preserve = read_count(lexer_);
-    } else if (lexer_.accept(".abi_preserve_control")) {
-      need({90, 80}, ".abi_preserve_control");
-      function.abi_preserve_control = read_count(lexer_);
+      read_count(lexer_);
+      if (!module_.other_convention) module_.other_convention = function.location;
     } else {
       break;
     }

@@ -52,5 +52,11 @@ TEST(Compile, StatesItsLimitOnNestedLoops) {
   EXPECT_THAT([&] { nest(1001); }, ThrowsMessage<Error>(HasSubstr("1000")));
 }
 
+TEST(Compiler, RefusesAnotherConventionOnlyWhereOtherObjectsWouldSeeIt) {
+  const std::string text = std::string(kHeader) + ".visible .func f() .abi_preserve 8 { ret; }" + kernel("call f;");
+  EXPECT_EQ(compile(text, {}).kernels.size(), 1);
+  EXPECT_THROW(compile(text, {.relocatable = true}), Error);
+}
+
 }  // namespace
 }  // namespace warpsmith::compiler
