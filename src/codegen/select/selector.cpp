@@ -116,11 +116,19 @@ void Selector::select_block(BlockId id) {
   m.blocks[id].converged_out = converged;
 }
 
+// A 64-bit counter that stays small needs no register for its high word.
+bool Selector::phi_is_wide(Value phi) const {
+  const auto is_wide = [this](Value value) { return known(value).highest(Type::B64) > UINT32_MAX; };
+  return f[phi].type == Type::B64 && is_wide(phi) && std::ranges::any_of(f.operands(f[phi]), is_wide);
+}
+
 // Predecessors earlier in order have made the phis already.
 void Selector::select_phis() {
   if (!m.blocks[block].phis.empty()) return;
   for (const Value value : f.blocks[block].phis) {
-    const Pair regs = f[value].type == Type::B64 ? result_pair(value) : Pair{result(value)};
+    const bool wide = phi_is_wide(value);
+    const Pair regs = wide ? result_pair(value) : Pair{result(value)};
+    if (!wide && f[value].type == Type::B64) bind(value, Pair{regs[0], constant(0)});
     states_[value].scalar = uniform(value);
     for (const Reg reg : regs) {
       if (reg == Reg::None) continue;
@@ -141,7 +149,7 @@ void Selector::fill_phis() {
   size_t next = 0;
   for (const Value value : f.blocks[to].phis) {
     const Value input = f.operands(f[value])[m.blocks[from].edge];
-    for (const Reg reg : f[value].type == Type::B64 ? pair(input) : Pair{word(input)}) {
+    for (const Reg reg : phi_is_wide(value) ? pair(input) : Pair{word(input)}) {
       if (reg != Reg::None) m.uses(m[m.blocks[to].phis[next++]])[m.blocks[from].edge].reg = reg;
     }
   }

@@ -108,6 +108,7 @@ class Selector : public Builder {
   void select_intrinsic(Value value);
   void select_arguments(Value value);
   void select_call(Value value);
+  bool phi_is_wide(Value phi) const;
   void select_phis();
   void fill_phis();
   Pair home(Value value);
