@@ -1,5 +1,7 @@
 """The program generator and reducer of tools/stress."""
 
+import itertools
+import random
 import shlex
 
 import pytest
@@ -78,6 +80,41 @@ def test_reduced_programs(warpsmith, tmp_path, name):
     )
     printed = warpsmith("run", tmp_path / "k.ptx", "--on", "cpu", f"i32:{a}", f"i32:{b}", "ones:i32:1").stdout
     assert f"[{expected}]" in printed
+
+
+@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize(("inside", "after"), ["nv", "vn"])
+def test_spilled_values_pass_from_one_carried_register_to_another(warpsmith, tmp_path, inside, after, seed):
+    """The back edge overwrites a value's slot while its neighbours still need what was there."""
+    choose = random.Random(seed)
+    count, passes = choose.randrange(24, 60), 3
+    every = range(count)
+    sources = [[(i + choose.randint(-2, 2)) % count for _ in range(choose.randint(1, 2))] for i in every]
+
+    def for_each(text):
+        return " ".join(text.format(i=i, a=f"v{a}", b=f"v{b[0]}" if b else 7) for i, (a, *b) in enumerate(sources))
+
+    def add_up(name):
+        return " ".join(f"mad.lo.s32 sum, sum, 3, {name}{i};" for i in every)
+
+    (tmp_path / "k.ptx").write_text(f"""
+        .version 9.0 .target sm_90a .address_size 64
+        .entry k(.param .u32 passes, .param .u64 out) .maxnreg 24 {{
+          .reg .b32 t, left, sum, v<{count}>, n<{count}>; .reg .b64 at; .reg .pred p;
+          mov.u32 t, %tid.x; mov.b32 sum, 0; ld.param.u32 left, [passes]; {for_each("mad.lo.s32 v{i}, t, {i}, {i};")}
+        again: {for_each("add.s32 n{i}, {a}, {b};")} {add_up(inside)}
+          sub.s32 left, left, 1; setp.eq.s32 p, left, 0; @p bra done;
+          {for_each("mov.b32 v{i}, n{i};")} bra again;
+        done: {add_up(after)} ld.param.u64 at, [out]; st.global.u32 [at], sum; ret;
+        }}""")
+    rows = [list(every)]
+    for _ in range(passes):
+        rows.append([rows[-1][a] + (rows[-1][b[0]] if b else 7) for a, *b in sources])
+    total = 0
+    for value in itertools.chain(*([*rows[1:], rows[-2]] if inside == "n" else rows)):
+        total = (total * 3 + value) % 2**32
+    done = warpsmith("run", tmp_path / "k.ptx", "--on", "cpu", "--block", 1, passes, "zeros:u32:1")
+    assert f"[{total}]" in done.stdout
 
 
 def test_threads_may_leave_a_recursive_call_in_several_groups(warpsmith, tmp_path):

@@ -220,3 +220,9 @@ def test_interleaving_runs_every_block_once(warpsmith, tmp_path, x, y):
 def test_no_choice_changes_a_result(warpsmith, warpsmith_ptxas, small_corpus, choices):
     compiler = f"{warpsmith_ptxas.path} --validate --choices {choices}"
     warpsmith("replay", small_corpus, "--only", "/003-", "--on", "cpu", "--compiler", compiler)
+
+
+@pytest.mark.parametrize("registers", [32, 48])
+def test_no_register_limit_changes_a_result(warpsmith, warpsmith_ptxas, small_corpus, registers):
+    compiler = f"{warpsmith_ptxas.path} --validate --choices registers={registers}"
+    warpsmith("replay", small_corpus, "--only", "^nvcc-(numeric|divergent)/", "--on", "cpu", "--compiler", compiler)

@@ -232,10 +232,24 @@ void FunctionWriter::directive(std::string_view name, Filling& filling) {
   } else if (name == "results") {
     fill("ld.param.b32 $r, [result]; ld.param.b32 $r, [result+4]; ld.param.b64 $d, [result+8];", filling);
     text_ += "  }\n";
+  } else if (name == "pass-on") {
+    pass_on(filling);
   } else if (name == "cold") {
     filling.cold_from = text_.size();
   } else {
     nest(name, filling);
+  }
+}
+
+// In a loop, the old value of one carried register outlives the making of its new one.
+void FunctionWriter::pass_on(Filling& filling) {
+  const uint32_t count = pool('r') - kCalm;
+  const uint32_t step = random_.percent(50) ? 1 : count - 1;
+  const auto old = [&](uint32_t i) { return named(fmt::format("r{}", 100 + i % count), filling); };
+  for (uint32_t i = 0; i < count; ++i) fill(fmt::format("mov.b32 {}, %r{};", old(i), kCalm + i), filling);
+  for (uint32_t i = 0; i < count; ++i) {
+    fill(fmt::format("<add.s32|xor.b32|max.s32> %r{}, {}, <0|$K|$K|{}|$R>;", kCalm + i, old(i + step), old(i)),
+         filling);
   }
 }
 

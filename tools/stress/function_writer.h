@@ -81,6 +81,7 @@ class FunctionWriter {
   void fill(std::string_view recipe, Filling& filling);
   void blank(std::string_view& rest, Filling& filling);
   void directive(std::string_view name, Filling& filling);
+  void pass_on(Filling& filling);
   void nest(std::string_view kind, Filling& filling);
   std::string_view choose(std::string_view& rest);
   std::string number(std::string_view& rest);

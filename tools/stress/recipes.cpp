@@ -299,6 +299,7 @@ constexpr std::string_view kSwitches[] = {
 };
 
 constexpr std::string_view kLoops[] = {
+    "and.b32 $r1, $r, 3; $L1: $(pass-on) $(wild) sub.s32 $r1, $r1, 1; setp.ge.s32 $p1, $r1, 0; @$p1 bra $L1;",
     "mov.b32 $r1, 0; $L1: $(same) add.s32 $r, $r, $r1; add.s32 $r1, $r1, 1; setp.<lt|ne>.s32 $p1, $r1, $[1..5];"
     "@$p1 bra $L1;",
     "and.b32 $r1, $r, 3; $L1: setp.le.s32 $p1, $r1, 0; @$p1 bra $L9; $(open) $L8: sub.s32 $r1, $r1, 1; bra $L1;"

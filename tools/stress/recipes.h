@@ -19,6 +19,7 @@
 //   $(r1)           ... which the lanes in mask $r1 run
 //   $(wild)         ... which unknown lanes run, so they use no warp operations
 //   $(open)         ... which may also jump to $L8 and $L9
+//   $(pass-on)      makes each 32-bit pool register from the old value of its neighbour
 //   $(cold)         the rest of the recipe goes after the function's end
 //
 // %in points to the input. %any is a generic pointer to 16 bytes of the thread's own. In kernels, %mine points to 32

@@ -7,8 +7,14 @@
 namespace warpsmith::codegen {
 namespace {
 
+using ir::state::kSpills;
+
 constexpr uint8_t kMaxCost = 5;
 constexpr uint8_t kWidelyShared = 4;
+
+size_t slot_of(const Function& m, const Inst& inst) {
+  return std::ranges::find(m.operands(inst), isa::Kind::Mem, &isa::Operand::kind)->value / sizeof(uint32_t);
+}
 
 }  // namespace
 
@@ -26,6 +32,21 @@ Remaker::Remaker(const Function& m, const Liveness& live) : m_(m), facts_(m.regs
     }
     ++position;
     for (const Reg reg : live.out[id]) facts_[reg].until = position;
+  }
+  if (m.spill_loads != 0) bar_stale_loads();
+}
+
+// A phi's slot gets its next value before the back edge, where the old one may still be needed. So a load cannot be
+// repeated if a store to its slot comes later.
+void Remaker::bar_stale_loads() {
+  std::vector<bool> stored_later(m_.frame_bytes / sizeof(uint32_t));
+  for (size_t id = m_.blocks.size(); id-- > 0;) {
+    const auto& body = m_.blocks[id].body;
+    for (auto at = body.rbegin(); at != body.rend(); ++at) {
+      const Inst& inst = m_[*at];
+      if (inst.effects.writes == kSpills) stored_later[slot_of(m_, inst)] = true;
+      if (inst.effects.reads == kSpills && stored_later[slot_of(m_, inst)]) facts_[m_.defs(inst)[0].reg].cost = kNever;
+    }
   }
 }
 
@@ -45,7 +66,7 @@ uint8_t Remaker::find_cost(Reg reg, int depth) const {
   const Inst& inst = m_[m_[reg].def];
   const auto uses = m_.uses(inst);
   if (inst.pseudo == Pseudo::Undefined) return 1;
-  if (inst.effects.reads == ir::state::kSpills) return 2;
+  if (inst.effects.reads == kSpills) return 2;
   const bool slow = isa::timing(inst.timing).variable;
   if (inst.pseudo != Pseudo::None || !inst.effects.pure() || inst.guarded || inst.def_count > 2 ||
       (slow && !uses.empty()))

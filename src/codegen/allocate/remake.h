@@ -24,6 +24,7 @@ class Remaker {
     bool doomed_use = false;
   };
 
+  void bar_stale_loads();
   uint8_t cost(Reg reg, int depth) const;
   uint8_t find_cost(Reg reg, int depth) const;
 

@@ -225,14 +225,25 @@ class Spiller : Builder {
     for (uint32_t i = 0; i < m[id].def_count; ++i) define(m.defs(m[id])[i].reg);
   }
 
+  // Lists the block's other phis that `user` takes `reg` from, as they are or through what is remade on the edge.
+  void find_passed_on(Reg reg, InstId user, int depth, std::vector<Reg>& found) {
+    const Inst& maker = m[m[reg].def];
+    if (maker.pseudo == Pseudo::Phi) {
+      if (maker.block == block && m[reg].def != user) found.push_back(reg);
+      return;
+    }
+    if (depth > kMaxRemakeDepth || (spilled(reg) != nullptr ? !spilled(reg)->remade : depth == 0)) return;
+    for (const Ref& source : m.uses(maker)) {
+      if (spilled(source.reg) != nullptr || remaker_.remakes_source(reg, source.reg))
+        find_passed_on(source.reg, user, depth + 1, found);
+    }
+  }
+
   void take_out_phis(BlockId id) {
     block = id;
-    std::vector<Reg> passed_on;  // by one of the block's phis to another
+    std::vector<Reg> passed_on;
     for (const InstId phi : m.blocks[id].phis) {
-      for (const Ref& input : m.uses(m[phi])) {
-        if (m[m[input.reg].def].pseudo == Pseudo::Phi && m[m[input.reg].def].block == id)
-          passed_on.push_back(input.reg);
-      }
+      for (const Ref& input : m.uses(m[phi])) find_passed_on(input.reg, phi, 0, passed_on);
     }
     std::ranges::sort(passed_on);
     std::erase_if(m.blocks[id].phis, [&](InstId original) {
