@@ -33,21 +33,31 @@ Remaker::Remaker(const Function& m, const Liveness& live) : m_(m), facts_(m.regs
     ++position;
     for (const Reg reg : live.out[id]) facts_[reg].until = position;
   }
-  if (m.spill_loads != 0) bar_stale_loads();
+  if (m.spill_loads != 0) bar_stale_loads(live);
 }
 
-// A phi's slot gets its next value before the back edge, where the old one may still be needed. So a load cannot be
-// repeated if a store to its slot comes later.
-void Remaker::bar_stale_loads() {
-  std::vector<bool> stored_later(m_.frame_bytes / sizeof(uint32_t));
-  for (size_t id = m_.blocks.size(); id-- > 0;) {
-    const auto& body = m_.blocks[id].body;
-    for (auto at = body.rbegin(); at != body.rend(); ++at) {
-      const Inst& inst = m_[*at];
-      if (inst.effects.writes == kSpills) stored_later[slot_of(m_, inst)] = true;
-      if (inst.effects.reads == kSpills && stored_later[slot_of(m_, inst)]) facts_[m_.defs(inst)[0].reg].cost = kNever;
+// A phi's slot gets its next value before the back edge, where the old one may still be needed. A load of the old one
+// cannot be repeated past that store, by itself or as a source of something else.
+void Remaker::bar_stale_loads(const Liveness& live) {
+  std::vector<bool> loaded(m_.frame_bytes / sizeof(uint32_t));
+  for (BlockId id = 0; id < m_.blocks.size(); ++id) {
+    std::set<size_t> replaced;
+    for (const InstId at : m_.blocks[id].body) {
+      const Inst& inst = m_[at];
+      for (const Ref& use : m_.uses(inst)) bar_loads_behind(use.reg, replaced, 0);
+      if (inst.effects.reads == kSpills) loaded[slot_of(m_, inst)] = true;
+      if (inst.effects.writes == kSpills && loaded[slot_of(m_, inst)]) replaced.insert(slot_of(m_, inst));
     }
+    for (const Reg reg : live.out[id]) bar_loads_behind(reg, replaced, 0);
   }
+}
+
+void Remaker::bar_loads_behind(Reg reg, const std::set<size_t>& slots, int depth) {
+  if (slots.empty()) return;
+  const Inst& inst = m_[m_[reg].def];
+  if (inst.effects.reads == kSpills && slots.contains(slot_of(m_, inst))) facts_[reg].cost = kNever;
+  if (depth == kMaxCost || inst.pseudo != Pseudo::None || !inst.effects.pure()) return;
+  for (const Ref& use : m_.uses(inst)) bar_loads_behind(use.reg, slots, depth + 1);
 }
 
 uint8_t Remaker::cost(Reg reg, int depth) const {

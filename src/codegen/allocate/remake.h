@@ -1,6 +1,8 @@
 // Which values can be computed again instead of kept. Private to this folder.
 #pragma once
 
+#include <set>
+
 #include "codegen/liveness.h"
 
 namespace warpsmith::codegen {
@@ -24,7 +26,8 @@ class Remaker {
     bool doomed_use = false;
   };
 
-  void bar_stale_loads();
+  void bar_stale_loads(const Liveness& live);
+  void bar_loads_behind(Reg reg, const std::set<size_t>& slots, int depth);
   uint8_t cost(Reg reg, int depth) const;
   uint8_t find_cost(Reg reg, int depth) const;
 
