@@ -1,7 +1,6 @@
 #include "compiler/choices.h"
 
 #include <algorithm>
-#include <charconv>
 
 #include "machine/machine.h"
 #include "support/error.h"
@@ -58,17 +57,15 @@ const Knob& find_knob(std::string_view name) {
   std::string names;
   for (const Knob& knob : kKnobs) {
     if (knob.name == name) return knob;
-    names += fmt::format("{}{}", names.empty() ? "" : ", ", knob.name);
+    add_to_list(names, knob.name);
   }
   fail("'{}' is not a choice; there are {}", name, names);
 }
 
 uint16_t parse_value(const Knob& knob, std::string_view text) {
-  uint16_t value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error == std::errc() && end == text.data() + text.size() && knob.allows(value)) return value;
+  if (const auto value = parse_number<uint16_t>(text); value && knob.allows(*value)) return *value;
   std::string values;
-  for (const uint16_t one : knob.values) values += fmt::format("{}{}", values.empty() ? "" : ", ", one);
+  for (const uint16_t one : knob.values) add_to_list(values, std::to_string(one));
   fail("'{}' takes {}, not '{}'", knob.name,
        values.empty() ? fmt::format("{} to {}", knob.least, knob.most) : "one of " + values, text);
 }
@@ -97,7 +94,7 @@ std::string format_choices(const Tuning& tuning) {
   std::string text;
   for (const Knob& knob : kKnobs) {
     if (tuning.*knob.member == kUsual.*knob.member) continue;
-    text += fmt::format("{}{}={}", text.empty() ? "" : ",", knob.name, tuning.*knob.member);
+    add_to_list(text, fmt::format("{}={}", knob.name, tuning.*knob.member), ",");
   }
   return text.empty() ? "default" : text;
 }

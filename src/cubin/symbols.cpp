@@ -9,12 +9,6 @@ namespace {
 
 using Pairs = std::vector<std::array<uint32_t, 2>>;
 
-template <typename T>
-void drop_repeats(std::vector<T>& list) {
-  std::sort(list.begin(), list.end());
-  list.erase(std::unique(list.begin(), list.end()), list.end());
-}
-
 }  // namespace
 
 Elf64_Sym make_symbol(Linkage linkage, uint8_t type, uint8_t flags, uint32_t section, uint64_t value, uint64_t size) {

@@ -1,12 +1,19 @@
 // A cubin's symbols by name, and in an object the tables that tell the linker who calls whom. Private to this folder.
 #pragma once
 
+#include <algorithm>
 #include <unordered_map>
 
 #include "cubin/elf_builder.h"
 #include "cubin/object.h"
 
 namespace warpsmith::cubin {
+
+template <typename T>
+void drop_repeats(std::vector<T>& list) {
+  std::sort(list.begin(), list.end());
+  list.erase(std::unique(list.begin(), list.end()), list.end());
+}
 
 Elf64_Sym make_symbol(Linkage linkage, uint8_t type, uint8_t flags, uint32_t section, uint64_t value, uint64_t size);
 

@@ -304,8 +304,7 @@ class Writer {
       if (const auto found = external_in_slot_.find(slot); found != external_in_slot_.end())
         named.push_back(found->second);
     }
-    std::ranges::sort(named);
-    named.erase(std::unique(named.begin(), named.end()), named.end());
+    drop_repeats(named);
     return named.empty() || census.indexes_addresses ? symbols_.externals() : named;
   }
 

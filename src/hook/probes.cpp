@@ -33,12 +33,8 @@ struct Watched {
   Variable table, buffer;
 
   template <typename... Args>
-  int attempt(const char* name, Args... args) const {
-    return reinterpret_cast<int (*)(Args...)>(sibling(driver, name))(args...);
-  }
-  template <typename... Args>
   void call(const char* name, Args... args) const {
-    if (const int status = attempt(name, args...); status != 0) fail("{} gave error {}", name, status);
+    if (const int status = call_sibling(driver, name, args...); status != 0) fail("{} gave error {}", name, status);
   }
 
   std::string download(Variable variable, uint64_t most) const {
@@ -58,7 +54,7 @@ struct Watched {
 
   // A context that the program has let go of may be gone, but then it was saved just before.
   void save(bool was_saved) const {
-    const bool entered = attempt("cuCtxPushCurrent_v2", context) == 0;
+    const bool entered = call_sibling(driver, "cuCtxPushCurrent_v2", context) == 0;
     try {
       if (!entered) fail("its context is gone");
       save_in_context();
@@ -67,7 +63,7 @@ struct Watched {
         fmt::print(stderr, "warpsmith: warning: the probes of a module cannot be read: {}\n", error.what());
     }
     void* left = nullptr;
-    if (entered) attempt("cuCtxPopCurrent_v2", &left);
+    if (entered) call_sibling(driver, "cuCtxPopCurrent_v2", &left);
   }
 };
 
@@ -110,8 +106,8 @@ void watch_probes(const void* driver, void* handle, bool is_library, const void*
   if (settings()->readings.empty()) return;
   Watched made{driver, module};
   const auto find = [&](Variable& variable, const char* name) {
-    return made.attempt(is_library ? "cuLibraryGetGlobal" : "cuModuleGetGlobal_v2", &variable.address, &variable.bytes,
-                        handle, name) == 0;
+    return call_sibling(driver, is_library ? "cuLibraryGetGlobal" : "cuModuleGetGlobal_v2", &variable.address,
+                        &variable.bytes, handle, name) == 0;
   };
   if (!find(made.table, probes::kTableSymbol) || !find(made.buffer, probes::kBufferSymbol)) return;
   made.call("cuCtxGetCurrent", &made.context);

@@ -1,13 +1,12 @@
 #include "jit/ledger.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <map>
 #include <set>
 
+#include "support/file.h"
 #include "support/text.h"
 
 namespace warpsmith::jit {
@@ -72,10 +71,7 @@ std::vector<std::string> list_troubles(const std::vector<Entry>& entries) {
 void append(const std::string& ledger, const Entry& entry) {
   const std::string line = fmt::format("{}\t{}\t{}\t{}\t{}\n", static_cast<char>(entry.kind), field(entry.name),
                                        entry.kernels, entry.microseconds, field(entry.reason));
-  const int file = open(ledger.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC);
-  if (file < 0) return;
-  [[maybe_unused]] const ssize_t written = write(file, line.data(), line.size());
-  close(file);
+  append_line(ledger, line);
 }
 
 std::vector<Entry> parse_ledger(std::string_view text) {

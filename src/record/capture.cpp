@@ -1,6 +1,5 @@
 #include "record/capture.h"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -34,10 +33,7 @@ std::string variable(const char* name) {
 
 void append(const char* file, const std::string& line) {
   const std::string path = variable(kFolderVariable) + file;
-  const int descriptor = open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC);
-  const bool written = descriptor >= 0 && write(descriptor, line.data(), line.size()) == std::ssize(line);
-  if (descriptor >= 0) close(descriptor);
-  if (!written) fail("cannot add to '{}'", path);
+  if (!append_line(path, line)) fail("cannot add to '{}'", path);
 }
 
 // What this process has saved or missed so far. Like the hook's other tables, it is never freed.
@@ -96,7 +92,7 @@ class Capture {
  private:
   template <typename... Args>
   int call(const char* name, Args... args) const {
-    return reinterpret_cast<int (*)(Args...)>(hook::sibling(request_.driver, name))(args...);
+    return hook::call_sibling(request_.driver, name, args...);
   }
 
   void find_source(const std::string& stem) {

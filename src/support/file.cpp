@@ -98,6 +98,11 @@ void write_file(const std::string& path, std::string_view contents) {
   write_in_place(path, contents);
 }
 
+bool append_line(const std::string& path, std::string_view line) {
+  const Descriptor file(open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
+  return file.number() >= 0 && write(file.number(), line.data(), line.size()) == std::ssize(line);
+}
+
 bool same_file(const std::string& output, const std::string& input) {
   struct stat first {};
   struct stat second {};

@@ -1,4 +1,4 @@
-// Whole files in and out. Each failure is an Error that names the path and the cause.
+// Whole files in and out. A failure to read or write one is an Error that names the path and the cause.
 #pragma once
 
 #include <string>
@@ -16,6 +16,9 @@ std::string read_file(const std::string& path);
 // Leaves either the old file or all of the new one. The path "-" is the standard output.
 void write_file(const std::string& path, std::string_view contents);
 inline void write_file(const std::string& path, ByteView contents) { write_file(path, text_of(contents)); }
+
+// Adds to a file that exists, in one write, so that several processes can share it. Says whether it could.
+bool append_line(const std::string& path, std::string_view line);
 
 // Whether writing to `output` would replace the plain file `input`.
 bool same_file(const std::string& output, const std::string& input);

@@ -5,6 +5,7 @@
 #include "compiler/store.h"
 #include "machine/machine.h"
 #include "support/error.h"
+#include "tune/space.h"
 
 namespace warpsmith::tune {
 namespace {
@@ -12,12 +13,10 @@ namespace {
 constexpr uint32_t kLeastRounds = 9;
 constexpr double kMostMicroseconds = 2e6;  // past the least rounds
 
-Side describe(const cubin::Function& kernel, const launch::Launch& launch) {
-  const machine::BlockNeeds needs{kernel.registers, static_cast<uint32_t>(launch::volume(launch.block)),
-                                  kernel.shared_bytes + launch.dynamic_shared};
+Side describe(const cubin::Function& kernel, const launch::Case& recorded) {
   Side side{.registers = kernel.registers,
             .stack_bytes = kernel.frame_bytes,
-            .warps = machine::occupancy(machine::Machine{}, needs).warps};
+            .warps = Situation{machine::kHopper, recorded, kernel}.occupancy().warps};
   for (const isa::Word& word : kernel.code) {
     const std::optional<isa::Instruction> instruction =
         isa::decode(word, (&word - kernel.code.data()) * isa::kInstructionBytes);
@@ -57,7 +56,7 @@ Comparison compare(const Rig& rig, const launch::Case& recorded, const std::arra
     }
   }
   for (size_t side = 0; side < 2; ++side) {
-    out.sides[side] = describe(kernels[side].image, recorded.launch);
+    out.sides[side] = describe(kernels[side].image, recorded);
     out.sides[side].microseconds = median(times[side]);
   }
   out.same_code = compiler::code_digest(kernels[0].image) == compiler::code_digest(kernels[1].image);

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "support/error.h"
+#include "support/text.h"
 #include "tune/comparison.h"
 
 namespace warpsmith::tune {
@@ -25,7 +26,7 @@ std::string mix_changes(const Comparison& c) {
                            [](const auto& a, const auto& b) { return std::abs(a.second) > std::abs(b.second); });
   std::string text;
   for (size_t i = 0; i < std::min(changes.size(), kMixShown) && changes[i].second != 0; ++i) {
-    text += fmt::format("{}{:+} {}", i == 0 ? "" : ", ", changes[i].second, changes[i].first);
+    add_to_list(text, fmt::format("{:+} {}", changes[i].second, changes[i].first));
   }
   return text;
 }

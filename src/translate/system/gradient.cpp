@@ -25,10 +25,6 @@ void append_vector(Translator& t, std::span<const ptx::Operand> elements, std::v
   for (size_t i = 0; i < 4; ++i) words.push_back(i < elements.size() ? t.read(elements[i]) : t.b32(0));
 }
 
-uint32_t texel_words(const ptx::Spelling& spelling) {
-  return spelling.type() == ptx::Type::F16 || spelling.type() == ptx::Type::F16x2 ? 2 : 4;
-}
-
 }  // namespace
 
 std::optional<DriverCall> gradient_function(const ptx::Spelling& spelling, std::span<const ptx::Operand> operands) {

@@ -148,7 +148,7 @@ void Lookup::translate() {
   if (const auto function = gradient_function(s.spelling, s.operands)) return translate_gradient_call(t, s, *function);
   read_coordinates();
   s.has(Modifier::Grad) ? arrange_with_gradients() : arrange();
-  const size_t words = s.type() == ptx::Type::F16 || s.type() == ptx::Type::F16x2 ? 2 : 4;
+  const size_t words = texel_words(s.spelling);
   write_results(for_each_handle(t, s[1], words + 1, [&](const Values& handle, Value guard) {
     Operation lookup(t, *spelling);
     lookup.input(handle).input(coordinates).input(second).input(offsets).input(depth);

@@ -1,7 +1,7 @@
 // What the driver keeps of textures, samplers and surfaces: the handles of named ones, and a table of each kind.
 #include <algorithm>
-#include <charconv>
 
+#include "support/text.h"
 #include "translate/system/system.h"
 
 namespace warpsmith::translate {
@@ -39,11 +39,9 @@ constexpr Table kSurfaces{0x100,
 // A number, or one of these names of the numbers from 0.
 uint32_t setting(const ptx::Variable& sampler, std::string_view text, std::initializer_list<std::string_view> names) {
   if (const auto* name = std::ranges::find(names, text); name != names.end()) return name - names.begin();
-  uint8_t number = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  if (error != std::errc() || end != text.end())
-    fail(sampler.location, "'{}' does not suit that field of a sampler", text);
-  return number;
+  const auto number = parse_number<uint8_t>(text);
+  if (!number) fail(sampler.location, "'{}' does not suit that field of a sampler", text);
+  return *number;
 }
 
 }  // namespace

@@ -70,6 +70,9 @@ void translate_tensor_map(Translator& t, const Statement& s);  // whatever chang
 bool translate_mbarrier(Translator& t, const Statement& s);
 void translate_cluster_barrier(Translator& t, const Statement& s);
 void translate_fragment_access(Translator& t, const Statement& s);  // wmma.load, wmma.store
+inline uint32_t texel_words(const ptx::Spelling& spelling) {
+  return spelling.type() == ptx::Type::F16 || spelling.type() == ptx::Type::F16x2 ? 2 : 4;
+}
 void translate_texture(Translator& t, const Statement& s);
 void translate_gradient_call(Translator& t, const Statement& s, const DriverCall& function);
 void translate_image_query(Translator& t, const Statement& s);
