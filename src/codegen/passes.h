@@ -59,7 +59,7 @@ void balance_pipes(Function& m);
 // Shares dense arithmetic on packed halves between the two pipes that can do it.
 void balance_halves(Function& m);
 // Orders instructions, spills, and gives every ref its physical register. Phis become copies.
-void schedule_and_allocate(Function& m, const Plan& plan, Footprint& footprint, bool check);
+void schedule_and_allocate(Function& m, const Plan& plan, Footprint& footprint);
 // Adds the fences and waits that copies around asynchronous matrix instructions have made necessary.
 void protect_matrix_registers(Function& m, Plan& plan);
 

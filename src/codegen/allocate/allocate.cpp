@@ -39,7 +39,7 @@ class Allocator {
     need_ = order_for_pressure(m_, live_, plan_, plan.optimise);
   }
 
-  void run(bool check) {
+  void run() {
     for (int attempt = 0; attempt < kMaxAttempts; ++attempt) {
       for (const File file : {File::UP, File::P, File::UR, File::R}) relieve(file);
       if (attempt == 0) {
@@ -55,7 +55,7 @@ class Allocator {
       if (!failed) {
         const Locations locations(m_, bundles, std::move(assignment));
         apply(m_, live_, locations);
-        if (check) check_allocation(m_, live_, plan_, locations);
+        check_allocation(m_, live_, plan_, locations);
         return;
       }
       reorder(base_);
@@ -325,8 +325,8 @@ RegisterSet Plan::clobbers(ir::Callee callee) const {
   return set;
 }
 
-void schedule_and_allocate(Function& m, const Plan& plan, Footprint& footprint, bool check) {
-  Allocator(m, plan).run(check);
+void schedule_and_allocate(Function& m, const Plan& plan, Footprint& footprint) {
+  Allocator(m, plan).run();
   const uint8_t first_barrier = footprint.first_barrier;
   const bool returns_apart = footprint.returns_apart;
   footprint = footprint_of(m, plan);
