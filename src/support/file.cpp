@@ -2,16 +2,17 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <climits>
 #include <cstdio>
-#include <cstdlib>
 #include <cstring>
 
 #include "support/error.h"
+#include "support/text.h"
 
 namespace warpsmith {
 namespace {
@@ -34,6 +35,8 @@ class Descriptor {
   fail("cannot {} '{}': {}", verb, path, std::strerror(cause));
 }
 
+bool same_inode(const struct stat& a, const struct stat& b) { return a.st_dev == b.st_dev && a.st_ino == b.st_ino; }
+
 bool write_all(int descriptor, std::string_view contents) {
   while (!contents.empty()) {
     const ssize_t count = write(descriptor, contents.data(), contents.size());
@@ -43,20 +46,58 @@ bool write_all(int descriptor, std::string_view contents) {
   return true;
 }
 
-void write_in_place(const std::string& path, std::string_view contents) {
-  const Descriptor file(path == "-" ? dup(STDOUT_FILENO) : open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666));
+void write_through(int descriptor, const std::string& path, std::string_view contents) {
+  const Descriptor file(descriptor);
+  std::fflush(stdout);  // what was printed before comes first, if this is the same stream
   if (file.number() < 0 || !write_all(file.number(), contents)) fail_to("write", path);
 }
 
-void write_and_rename(const std::string& path, std::string_view contents, mode_t mode) {
-  const std::string temporary = fmt::format("{}.warpsmith-{}.tmp", path.substr(0, path.rfind('/') + 1), gettid());
+// Up to its last slash.
+std::string folder_of(const std::string& path) { return path.substr(0, path.rfind('/') + 1); }
+
+// Gives 0, or the cause of a failure, after which nothing has changed.
+int write_and_rename(const std::string& path, std::string_view contents, mode_t mode) {
+  const std::string temporary = fmt::format("{}.warpsmith-{}.tmp", folder_of(path), gettid());
   const int file = open(temporary.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, mode);
-  if (file < 0) fail_to("write", path);
+  if (file < 0) return errno;
   const bool written = write_all(file, contents);
-  if (close(file) == 0 && written && std::rename(temporary.c_str(), path.c_str()) == 0) return;
+  if (close(file) == 0 && written && std::rename(temporary.c_str(), path.c_str()) == 0) return 0;
   const int cause = errno;
   unlink(temporary.c_str());
-  fail_to("write", path, cause);
+  return cause;
+}
+
+// Such a link, which /dev/stdout and /dev/fd/N lead to, stands for an open stream and not for a file's name.
+bool is_descriptor_link(const std::string& link) {
+  constexpr long kProcFileSystem = 0x9fa0;
+  struct statfs system {};
+  return statfs((folder_of(link) + '.').c_str(), &system) == 0 && system.f_type == kProcFileSystem;
+}
+
+// A copy of one of our own descriptors shares its position, which a fresh one would not.
+int open_descriptor_link(const std::string& link) {
+  struct stat theirs {};
+  struct stat ours {};
+  const int number = parse_number<int>(link.substr(folder_of(link).size())).value_or(-1);
+  const bool is_ours = stat(link.c_str(), &theirs) == 0 && fstat(number, &ours) == 0 && same_inode(theirs, ours);
+  return is_ours ? dup(number) : open(link.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC);
+}
+
+// Follows symbolic links, as far as a descriptor's. `status` is then that of the result, with a mode of 0 if it is
+// absent.
+std::string follow_links(const std::string& path, struct stat& status) {
+  constexpr int kMostLinks = 40;
+  std::string place = path;
+  for (int links = 0; links < kMostLinks; ++links) {
+    if (lstat(place.c_str(), &status) != 0) status.st_mode = 0;
+    if (!S_ISLNK(status.st_mode) || is_descriptor_link(place)) return place;
+    std::string target(PATH_MAX, '\0');
+    const ssize_t length = readlink(place.c_str(), target.data(), target.size());
+    if (length < 0) fail_to("write", path);
+    target.resize(length);
+    place = target.starts_with('/') ? target : folder_of(place).append(target);
+  }
+  fail_to("write", path, ELOOP);
 }
 
 }  // namespace
@@ -85,17 +126,21 @@ std::string read_file(const std::string& path) {
 }
 
 void write_file(const std::string& path, std::string_view contents) {
+  if (path == "-") return write_through(dup(STDOUT_FILENO), path, contents);
   struct stat status {};
-  if (path == "-") return write_in_place(path, contents);
-  if (lstat(path.c_str(), &status) != 0) return write_and_rename(path, contents, 0666);
-  if (S_ISREG(status.st_mode)) return write_and_rename(path, contents, status.st_mode & 0777);
+  const std::string place = follow_links(path, status);
+  if (S_ISLNK(status.st_mode)) return write_through(open_descriptor_link(place), path, contents);
 
-  // A rename would replace a link, a device or a pipe instead of writing through it.
-  char target[PATH_MAX];
-  if (realpath(path.c_str(), target) != nullptr && stat(target, &status) == 0 && S_ISREG(status.st_mode)) {
-    return write_and_rename(target, contents, status.st_mode & 0777);
+  // A rename would replace a device or a pipe, and would ignore that a file is write-protected.
+  const bool exists = status.st_mode != 0;
+  if (!exists || (S_ISREG(status.st_mode) && access(place.c_str(), W_OK) == 0)) {
+    const int cause = write_and_rename(place, contents, exists ? status.st_mode & 0777 : 0666);
+    if (cause == 0) return;
+    // A file may be writable where its name is not: in another user's folder, or mounted into a container.
+    const bool name_is_fixed = cause == EACCES || cause == EPERM || cause == EROFS || cause == EBUSY;
+    if (!exists || !name_is_fixed) fail_to("write", path, cause);
   }
-  write_in_place(path, contents);
+  write_through(open(place.c_str(), O_WRONLY | O_TRUNC | O_CLOEXEC), path, contents);
 }
 
 bool append_line(const std::string& path, std::string_view line) {
@@ -106,8 +151,14 @@ bool append_line(const std::string& path, std::string_view line) {
 bool same_file(const std::string& output, const std::string& input) {
   struct stat first {};
   struct stat second {};
-  return stat(output.c_str(), &first) == 0 && S_ISREG(first.st_mode) && stat(input.c_str(), &second) == 0 &&
-         first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+  return (output == "-" ? fstat(STDOUT_FILENO, &first) : stat(output.c_str(), &first)) == 0 && S_ISREG(first.st_mode) &&
+         (input == "-" ? fstat(STDIN_FILENO, &second) : stat(input.c_str(), &second)) == 0 && same_inode(first, second);
+}
+
+bool has_extension(std::string_view path, std::string_view extension) {
+  const auto lower = [](char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; };
+  return path.size() >= extension.size() &&
+         std::ranges::equal(path.substr(path.size() - extension.size()), extension, {}, lower);
 }
 
 }  // namespace warpsmith
