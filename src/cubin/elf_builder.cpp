@@ -95,7 +95,7 @@ std::vector<Elf64_Phdr> ElfBuilder::segments(uint64_t table_offset) const {
   return table;
 }
 
-Bytes ElfBuilder::finish(uint16_t type, uint32_t flags) && {
+Bytes ElfBuilder::finish(Elf64_Ehdr elf) && {
   sections_[kSectionNames].borrowed = section_names_;
   sections_[kSymbolNames].borrowed = symbol_names_;
   sections_[kSymbolTable].borrowed = bytes_of_array(symbols_);
@@ -110,24 +110,20 @@ Bytes ElfBuilder::finish(uint16_t type, uint32_t flags) && {
   }
   const uint64_t section_table = align_up(end, 8);
   const uint64_t segment_table = section_table + sections_.size() * sizeof(Elf64_Shdr);
-  const std::vector<Elf64_Phdr> segment_headers = type == ET_REL ? std::vector<Elf64_Phdr>() : segments(segment_table);
+  const bool is_object = elf.e_type == ET_REL;
+  const std::vector<Elf64_Phdr> segment_headers = is_object ? std::vector<Elf64_Phdr>() : segments(segment_table);
 
   Bytes file;
   file.reserve(segment_table + segment_headers.size() * sizeof(Elf64_Phdr));
-  put<Elf64_Ehdr>(
-      file, {.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT, kOsAbi, kAbiVersion},
-             .e_type = type,
-             .e_machine = kMachine,
-             .e_version = EV_CURRENT,
-             .e_phoff = type == ET_REL ? 0 : segment_table,
-             .e_shoff = section_table,
-             .e_flags = flags,
-             .e_ehsize = sizeof(Elf64_Ehdr),
-             .e_phentsize = sizeof(Elf64_Phdr),
-             .e_phnum = static_cast<uint16_t>(segment_headers.size()),
-             .e_shentsize = sizeof(Elf64_Shdr),
-             .e_shnum = static_cast<uint16_t>(sections_.size()),
-             .e_shstrndx = kSectionNames});
+  elf.e_phoff = is_object ? 0 : segment_table;
+  elf.e_shoff = section_table;
+  elf.e_ehsize = sizeof(Elf64_Ehdr);
+  elf.e_phentsize = sizeof(Elf64_Phdr);
+  elf.e_phnum = segment_headers.size();
+  elf.e_shentsize = sizeof(Elf64_Shdr);
+  elf.e_shnum = sections_.size();
+  elf.e_shstrndx = kSectionNames;
+  put<Elf64_Ehdr>(file, elf);
   for (const Section& section : std::span(sections_).subspan(1)) {
     file.resize(section.header.sh_offset);
     append(file, section.borrowed);

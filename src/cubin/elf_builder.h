@@ -34,7 +34,8 @@ class ElfBuilder {
   // Gives its offset among the names of symbols.
   uint32_t add_string(std::string_view text);
 
-  Bytes finish(uint16_t type, uint32_t flags) &&;
+  // Adds the places of the tables to the header.
+  Bytes finish(Elf64_Ehdr elf) &&;
 
  private:
   std::string_view section_name(uint32_t index) const;

@@ -6,27 +6,23 @@
 namespace warpsmith::cubin {
 namespace {
 
-Elf64_Ehdr read_header(ByteView file) {
+Elf64_Ehdr checked_header(ByteView file) {
   if (!text_of(file).starts_with(ELFMAG)) fail("not a cubin: it does not start with ELF's mark");
   const auto header = Cursor("the file", file).get<Elf64_Ehdr>();
   if (header.e_machine != kMachine || header.e_ident[EI_CLASS] != ELFCLASS64) {
     fail("not a cubin: it is an ELF file for another machine");
-  }
-  if (header.e_ident[EI_ABIVERSION] != kAbiVersion) {
-    fail("the cubin has ABI version {}; only {}, which CUDA 13 writes, is supported", header.e_ident[EI_ABIVERSION],
-         kAbiVersion);
   }
   return header;
 }
 
 // An object file gives its zeroed globals and shared memory types of their own.
 bool takes_no_room(const Elf64_Shdr& header) {
-  return header.sh_type == SHT_NOBITS || header.sh_type == 0x70000007 || header.sh_type == 0x7000000a;
+  return header.sh_type == SHT_NOBITS || header.sh_type == kZeroGlobalsSection || header.sh_type == kSharedSection;
 }
 
 }  // namespace
 
-ElfFile::ElfFile(ByteView file) : header(read_header(file)), allowance_(64 * file.size()) {
+ElfFile::ElfFile(ByteView file) : header(checked_header(file)), allowance_(64 * file.size()) {
   read_sections(file);
   if (header.e_phoff > file.size() || header.e_phnum * sizeof(Elf64_Phdr) > file.size() - header.e_phoff) {
     fail("damaged cubin: its segment table lies past its end; is it cut off?");
@@ -65,9 +61,8 @@ void ElfFile::read_sections(ByteView file) {
   }
   for (uint32_t index = 1; index < sections.size(); ++index) {
     sections[index].name = name_at(header.e_shstrndx, sections[index].sh_name);
-    if (!section_index_.emplace(sections[index].name, index).second) {
-      fail("damaged cubin: section {} has the name of an earlier one", index);
-    }
+    section_index_.emplace(sections[index].name, index);
+    if (const uint32_t owner = sections[index].sh_info; owner < sections.size()) sections[owner].parts.push_back(index);
   }
 }
 
@@ -75,8 +70,12 @@ void ElfFile::read_symbols(const Section& table) {
   for (Cursor cursor = table.cursor(); !cursor.done();) {
     Symbol symbol{cursor.get<Elf64_Sym>()};
     symbol.name = name_at(table.sh_link, symbol.st_name);
-    if (symbol.st_shndx >= sections.size()) cursor.damaged("a symbol is in a section that does not exist");
-    if (symbol.type() != STT_SECTION) sections[symbol.st_shndx].symbols.push_back(symbols.size());
+    if (symbol.st_shndx == SHN_COMMON) {
+      common_symbols.push_back(symbols.size());
+    } else if (symbol.st_shndx != SHN_ABS) {
+      if (symbol.st_shndx >= sections.size()) cursor.damaged("a symbol is in a section that does not exist");
+      if (symbol.type() != STT_SECTION) sections[symbol.st_shndx].symbols.push_back(symbols.size());
+    }
     symbols.push_back(symbol);
   }
 }
@@ -103,9 +102,14 @@ std::string_view ElfFile::name_at(uint32_t table, uint32_t offset) {
   return name;
 }
 
-const ElfFile::Section* ElfFile::find(std::string_view prefix, std::string_view name) const {
-  const auto found = section_index_.find(std::string(prefix).append(name));
+const ElfFile::Section* ElfFile::find(std::string_view name) const {
+  const auto found = section_index_.find(name);
   return found == section_index_.end() ? nullptr : &sections[found->second];
+}
+
+const ElfFile::Section* ElfFile::part_of(const Section& text, std::string_view prefix) const {
+  const auto found = std::ranges::find_if(text.parts, [&](uint32_t i) { return sections[i].name.starts_with(prefix); });
+  return found == text.parts.end() ? nullptr : &sections[*found];
 }
 
 void ElfFile::charge(uint64_t bytes) {

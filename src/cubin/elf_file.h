@@ -23,13 +23,17 @@ class ElfFile {
     ByteView bytes;
     std::vector<uint32_t> symbols;        // by value, without the section's own
     std::vector<Elf64_Rela> relocations;  // by offset
+    std::vector<uint32_t> parts;          // the sections whose sh_info names this one
     Cursor cursor() const { return {name, bytes}; }
   };
 
   // `file` must outlive this.
   explicit ElfFile(ByteView file);
 
-  const Section* find(std::string_view prefix, std::string_view name = {}) const;
+  const Section* find(std::string_view name) const;
+  // The section that starts with `prefix` and belongs to a code section. Local functions may share a name after
+  // linking.
+  const Section* part_of(const Section& text, std::string_view prefix) const;
   const Symbol& symbol_of(const Elf64_Rela& relocation) const { return symbols[ELF64_R_SYM(relocation.r_info)]; }
 
   // Many entries can point at the same bytes. Whoever copies some says so here, which keeps the work linear.
@@ -38,6 +42,7 @@ class ElfFile {
   Elf64_Ehdr header;
   std::vector<Section> sections;
   std::vector<Symbol> symbols;
+  std::vector<uint32_t> common_symbols;  // a linker gives them their places
 
  private:
   void read_sections(ByteView file);

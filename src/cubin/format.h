@@ -1,4 +1,4 @@
-// The numbers and names that CUDA 13 adds to ELF.
+// The numbers and names that CUDA adds to ELF.
 #pragma once
 
 #include <elf.h>
@@ -9,9 +9,10 @@
 namespace warpsmith::cubin {
 
 constexpr uint16_t kMachine = 190;
-constexpr uint8_t kOsAbi = 0x41;
-constexpr uint8_t kAbiVersion = 8;
-constexpr uint32_t kCudaVersion = 130;
+
+// CUDA 12 keeps a function's count of barriers in its code section's sh_flags.
+constexpr uint32_t kBarrierCountShift = 20, kBarrierCountMask = 0x7f;
+constexpr uint32_t kMaxBarriers = 16;
 
 constexpr uint32_t kInfoSection = 0x70000000;
 constexpr uint32_t kCallGraphSection = 0x70000001;

@@ -4,6 +4,8 @@
 #include <array>
 #include <utility>
 
+#include "cubin/header.h"
+
 namespace warpsmith::cubin {
 namespace {
 
@@ -178,17 +180,16 @@ struct Usual {
   uint8_t id;
   uint32_t value;
 };
-constexpr Usual kUsualRecords[] = {{Sized, CudaApiVersion, kCudaVersion},
-                                   {Half, SparseMmaMask, 0},
-                                   {Half, MercuryIsaVersion, 0x101},
-                                   {Sized, CrsStackSize, 0},
-                                   {Sized, SwWar, 8}};
+constexpr Usual kUsualRecords[] = {
+    {Half, SparseMmaMask, 0}, {Half, MercuryIsaVersion, 0x101}, {Sized, CrsStackSize, 0}, {Sized, SwWar, 8}};
 
-void write_usual(Bytes& out, const Function& function, const Census& census) {
+void write_usual(Bytes& out, const Function& function, const Census& census, FileFormat format) {
+  put_words(out, CudaApiVersion, {toolkit_of(format)});
   for (const Usual& usual : kUsualRecords) {
     const bool overridden = std::any_of(function.other_attributes.begin(), function.other_attributes.end(),
                                         [&](const Attribute& attribute) { return attribute.id == usual.id; });
     if (overridden || (usual.id == CrsStackSize && !census.nests)) continue;
+    if (usual.id == MercuryIsaVersion && format == FileFormat::Cuda12) continue;
     usual.format == Sized ? put_words(out, usual.id, {usual.value}) : put_record(out, Half, usual.id, usual.value);
   }
 }
@@ -220,10 +221,7 @@ class InfoReader {
       case ExplicitCluster: function_.explicit_cluster = true; return;
       case BlocksAreClusters: function_.blocks_are_clusters = true; return;
       case MaxregCount: function_.max_registers = value.get<uint16_t>(); return;
-      case NumBarriers:
-        function_.barriers = value.get<uint8_t>();
-        if (function_.barriers > 16) value.damaged("a kernel has over 16 barriers");
-        return;
+      case NumBarriers: function_.barriers = value.get<uint8_t>(); return;
       case IndirectBranchTargets:
         while (!value.done()) indirect_branch(value);
         return;
@@ -232,6 +230,7 @@ class InfoReader {
         return;
       case ParamCbank:  // the writer derives these
       case CbankParamSize:
+      case CudaApiVersion:
       case Externs:
       case ExitOffsets:
       case SyscallOffsets:
@@ -312,16 +311,17 @@ class InfoReader {
 
 }  // namespace
 
-void write_function_info(Bytes& out, const Function& function, const Census& census, const InfoSymbols& symbols) {
+void write_function_info(Bytes& out, const Function& function, const Census& census, const InfoSymbols& symbols,
+                         FileFormat format) {
   out.reserve(160 + 16 * function.parameters.size());
-  write_usual(out, function, census);
+  write_usual(out, function, census, format);
   for (const Attribute& attribute : function.other_attributes) write_other(out, attribute);
   if (function.is_kernel) {
     write_parameters(out, function, symbols.images);
     write_launch_bounds(out, function);
     write_bank0(out, function, symbols.bank0);
   }
-  if (function.barriers != 0) put_record(out, Byte, NumBarriers, function.barriers);
+  if (function.barriers != 0 && format != FileFormat::Cuda12) put_record(out, Byte, NumBarriers, function.barriers);
   if (census.sets_register_limit) put_record(out, Flag, RegReconfig);
   put_list(out, Externs, symbols.externals);
   if (!symbols.externals.empty() && !symbols.in_object) put_list(out, SyscallOffsets, census.absolute_calls);
@@ -361,7 +361,7 @@ void write_sampler_info(Bytes& out, const Module& module, std::span<const uint32
     if (image.unnormalised) put_words(out, SamplerForceUnnormalized, {symbol_of_image[i], *image.unnormalised});
     if (image.kind == ImageKind::Sampler) put_words(out, SamplerInit, {symbol_of_image[i], image.modes});
   }
-  if (module.independent_samplers) put_record(out, Flag, TexmodeIndependent);
+  if (module.independent_samplers && module.format != FileFormat::Cuda12) put_record(out, Flag, TexmodeIndependent);
 }
 
 void read_sampler_info(Cursor cursor, std::span<ImageReference* const> image_of_symbol, Module& module) {

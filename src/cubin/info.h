@@ -17,7 +17,8 @@ struct InfoSymbols {
   std::span<const uint32_t> images;  // by parameter; empty if none is an image
 };
 
-void write_function_info(Bytes& out, const Function& function, const Census& census, const InfoSymbols& symbols);
+void write_function_info(Bytes& out, const Function& function, const Census& census, const InfoSymbols& symbols,
+                         FileFormat format);
 void read_function_info(Cursor cursor, std::span<const std::string> symbols, Function& function);
 
 // Appends one function's part of the module's section.

@@ -1,4 +1,4 @@
-// A cubin as plain data. The compiler and the assembler make one, and any cubin of ptxas 13 reads into one.
+// A cubin as plain data. The compiler and the assembler make one; any cubin of CUDA 12 or 13 reads into one.
 //
 // Whatever follows from the code is absent here, and write() derives it: the offsets of exits and system calls, the
 // list of external functions, the call graph and the flags that say which instructions appear.
@@ -11,6 +11,7 @@
 #include <string_view>
 #include <vector>
 
+#include "cubin/file_format.h"
 #include "isa/codec.h"
 #include "support/bytes.h"
 
@@ -209,6 +210,7 @@ struct Module {
   bool arch_specific = false;  // the a of sm_90a
   bool relocatable = false;    // from ptxas -c. It can be read, to look at its code, but not written
   bool independent_samplers = false;
+  FileFormat format = FileFormat::Cuda13;
 
   std::vector<Function> functions;
   std::vector<Global> globals;
@@ -223,7 +225,7 @@ struct Module {
   bool operator==(const Module&) const = default;
 };
 
-// The ELF file, in CUDA 13's format.
+// The ELF file, in the module's format.
 Bytes write(const Module& module);
 
 // Throws an Error that gives the place and the cause if the file is damaged. Keeps no debug information but lines.

@@ -1,8 +1,10 @@
 // ELF to Module. Every offset and size in the result lies inside what it refers to.
 #include <algorithm>
+#include <bit>
 #include <unordered_set>
 
 #include "cubin/elf_file.h"
+#include "cubin/header.h"
 #include "cubin/info.h"
 #include "cubin/lines.h"
 #include "cubin/module.h"
@@ -27,9 +29,7 @@ class Reader {
   explicit Reader(ByteView bytes) : file_(bytes), function_in_(file_.sections.size()) {}
 
   Module read() && {
-    module_.sm = file_.header.e_flags >> 8 & 0xff;
-    module_.relocatable = file_.header.e_type == ET_REL;
-    if (module_.sm != 90) fail("the cubin is for sm_{}; only sm_90 and sm_90a are supported", module_.sm);
+    read_header(file_.header, module_);
     if (const Section* compat = file_.find(kCompat)) read_compat(compat->cursor(), module_);
 
     name_symbols();
@@ -37,6 +37,7 @@ class Reader {
     for (const std::string_view name : {kInitialisedGlobals, kZeroGlobals}) {
       if (const Section* section = file_.find(name)) read_globals(*section);
     }
+    for (const uint32_t symbol : file_.common_symbols) read_common(symbol);
     module_.bank4 = bank(file_.find(kBank4));
     module_.bank3 = bank(file_.find(kBank3));
     if (const Section* section = file_.find(kBank3)) {
@@ -107,11 +108,12 @@ class Reader {
       }
     }
 
-    const std::string_view name = text.name.substr(kText.size());
-    if (const Section* info = file_.find(kFunctionInfo, name)) read_function_info(info->cursor(), names_, function);
-    function.bank2 = bank(file_.find(kBank2, name));
-    function.image_handles = bank(file_.find(kBank0, name)).relocations;
-    read_shared(file_.find(kShared, name), function);
+    function.barriers = text.sh_flags >> kBarrierCountShift & kBarrierCountMask;
+    if (const Section* info = file_.part_of(text, kFunctionInfo)) read_function_info(info->cursor(), names_, function);
+    if (function.barriers > kMaxBarriers) fail("damaged cubin: '{}' has over {} barriers", function.name, kMaxBarriers);
+    function.bank2 = bank(file_.part_of(text, kBank2));
+    function.image_handles = bank(file_.part_of(text, kBank0)).relocations;
+    read_shared(file_.part_of(text, kShared), function);
     return function;
   }
 
@@ -134,6 +136,15 @@ class Reader {
       if (!section.bytes.empty()) global.initial = data(section, symbol.st_value, symbol.st_size);
       module_.globals.push_back(std::move(global));
     }
+  }
+
+  // Until it is linked, a .common variable has its alignment for a value.
+  void read_common(uint32_t index) {
+    const ElfFile::Symbol& symbol = file_.symbols[index];
+    const auto alignment = static_cast<uint32_t>(symbol.st_value);
+    if (!std::has_single_bit(alignment)) fail("damaged cubin: '{}' has an impossible alignment", symbol.name);
+    module_.globals.push_back(
+        {names_[index], linkage_of(symbol), (symbol.st_other & kManagedFlag) != 0, alignment, symbol.st_size});
   }
 
   Symbol range(uint32_t index, const Section& section) const {

@@ -4,6 +4,7 @@
 
 #include "cubin/census.h"
 #include "cubin/elf_builder.h"
+#include "cubin/header.h"
 #include "cubin/info.h"
 #include "cubin/lines.h"
 #include "cubin/symbols.h"
@@ -48,13 +49,13 @@ class Writer {
       : module_(module), linking_(linking), symbols_(elf_, module, linking), places_(module.functions.size()) {}
 
   Bytes write() && {
-    const uint32_t cuda_note = add_notes();
+    const uint32_t cuda_note = is_cuda12() ? 0 : add_notes();
     for (size_t i = 0; i < places_.size(); ++i) places_[i].function = &module_.functions[i];
     add_metadata_sections();
     add_constant_banks();
     for (Place& place : places_) add_code(place);
     add_globals();
-    add_reserved_shared();
+    if (!is_cuda12()) add_reserved_shared();
     if (is_object()) {
       symbols_.add_exports();
     } else {
@@ -65,7 +66,7 @@ class Writer {
     add_lines();
     add_relocations();
     write_metadata();
-    return std::move(elf_).finish(is_object() ? ET_REL : ET_EXEC, cuda_note << 24 | module_.sm << 8 | 4);
+    return std::move(elf_).finish(make_header(module_, is_object(), cuda_note));
   }
 
  private:
@@ -87,6 +88,7 @@ class Writer {
   };
 
   bool is_object() const { return linking_ != nullptr; }
+  bool is_cuda12() const { return module_.format == FileFormat::Cuda12; }
 
   uint32_t add_notes() {
     const uint32_t tool =
@@ -97,7 +99,8 @@ class Writer {
     compat_ = elf_.add_section(kCompat, "", {.sh_type = kCompatSection, .sh_addralign = 4});
     elf_.section(cuda).header.sh_info = compat_;
     put_note(elf_.section(tool).own, 2000, tool_description());
-    put_note(elf_.section(cuda).own, 1000, bytes_of_array(std::array{module_.sm << 16 | 2, kCudaVersion}));
+    put_note(elf_.section(cuda).own, 1000,
+             bytes_of_array(std::array{module_.sm << 16 | 2, toolkit_of(module_.format)}));
     return cuda;
   }
 
@@ -150,6 +153,7 @@ class Writer {
                                    .sh_link = kSymbols,
                                    .sh_addralign = kCodeAlignment});
     ElfBuilder::Section& text = elf_.section(place.text);
+    if (is_cuda12()) text.header.sh_flags |= function.barriers << kBarrierCountShift;
     text.borrowed = bytes_of_array(function.code);
     text.own = trailer(function.code);
     const uint32_t size = text.header.sh_size = text.borrowed.size() + text.own.size();
@@ -328,9 +332,9 @@ class Writer {
       }
       write_module_info(elf_.section(info_).own, function, place.symbol, is_object());
       write_function_info(elf_.section(place.info).own, function, census,
-                          {place.bank0_symbol, externals, is_object(), place.image_symbols});
+                          {place.bank0_symbol, externals, is_object(), place.image_symbols}, module_.format);
     }
-    write_compat(elf_.section(compat_).own, module_, uses_warpgroup_mma);
+    if (!is_cuda12()) write_compat(elf_.section(compat_).own, module_, uses_warpgroup_mma);
     if (is_object()) return symbols_.write_call_graph(call_graph_);
     calls.insert(calls.end(), {{0, ~1U}, {0, ~2U}, {0, ~3U}});  // the heads of three lists that stay empty
     append(elf_.section(call_graph_).own, bytes_of_array(calls));

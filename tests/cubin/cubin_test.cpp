@@ -98,7 +98,7 @@ TEST(Cubin, SaysWhatIsWrongWithAFile) {
   };
   EXPECT_THAT(reading(0, 'x'), fails_with("not a cubin"));
   EXPECT_THAT(reading(offsetof(Elf64_Ehdr, e_machine), EM_X86_64), fails_with("another machine"));
-  EXPECT_THAT(reading(EI_ABIVERSION, 7), fails_with("ABI version 7"));
+  EXPECT_THAT(reading(EI_ABIVERSION, 6), fails_with("ABI version 6"));
   EXPECT_THAT(reading(offsetof(Elf64_Ehdr, e_flags) + 1, 80), fails_with("for sm_80"));
   const Bytes file = write(small_module());
   EXPECT_THAT(reading(ElfFile(file).find(".nv.info.small")->sh_offset, 9),
