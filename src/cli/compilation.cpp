@@ -27,6 +27,8 @@ machine::Machine load_machine(const std::string& name_or_path) {
 
 void Compilation::declare(Arguments& arguments) {
   arguments.choice("--arch", arch_, {"sm_90", "sm_90a"}, "The target; by default, what the module asks for");
+  arguments.choice("--cubin-format", cubin_format_, {"12", "13"},
+                   "12 for CUDA 12's linkers and drivers; 13 by default");
   arguments.optional("-O,--opt-level", options.opt_level, "0 to 3. Results are the same at every level");
   arguments.flag("--no-fmad", no_fmad_, "Never fuse a multiply and an add");
   arguments.optional("--max-registers", options.max_registers, "The most registers a thread, 24 to 255");
@@ -42,11 +44,11 @@ compiler::Result Compilation::compile(const std::string& path) const { return co
 
 Bytes Compilation::cubin_from(const std::string& path) const {
   const Source source = Source::read(path);
-  const bool is_cubin = path.ends_with(".cubin") || source.contents.starts_with(ELFMAG);
-  if (!options.probes.empty() && (is_cubin || path.ends_with(".sass")))
+  const bool is_cubin = has_extension(path, ".cubin") || source.contents.starts_with(ELFMAG);
+  if (!options.probes.empty() && (is_cubin || has_extension(path, ".sass")))
     fail("probes are added to PTX, and '{}' is none", path);
   if (is_cubin) return {source.contents.begin(), source.contents.end()};
-  if (path.ends_with(".sass")) {
+  if (has_extension(path, ".sass")) {
     return source.apply([&](std::string_view text) { return cubin::write(assembly::assemble(text, {.path = path})); });
   }
   return compile(source).cubin;
@@ -54,7 +56,7 @@ Bytes Compilation::cubin_from(const std::string& path) const {
 
 Source Compilation::ptx_from(const std::string& path) const {
   Source source = Source::read(path);
-  return path.ends_with(".cu") ? ptx_from_cuda(path) : source;
+  return has_extension(path, ".cu") ? ptx_from_cuda(path) : source;
 }
 
 compiler::Options Compilation::chosen() const {
@@ -69,15 +71,17 @@ compiler::Options Compilation::chosen() const {
   chosen.tuning = compiler::parse_choices(choices_);
   if (!machine_.empty()) chosen.machine = load_machine(machine_);
   if (!arch_.empty()) chosen.target = arch_ == "sm_90" ? compiler::Target::Sm90 : compiler::Target::Sm90a;
+  if (cubin_format_ == "12") chosen.cubin_format = cubin::FileFormat::Cuda12;
   return chosen;
 }
 
 compiler::Result Compilation::compile(const Source& source) const {
-  if (source.path.ends_with(".cu")) return compile(ptx_from_cuda(source.path));
+  if (has_extension(source.path, ".cu")) return compile(ptx_from_cuda(source.path));
   const compiler::Options all = chosen();
   compiler::Result result = source.apply([&](std::string_view ptx) { return compiler::compile(ptx, all); });
   if (!result.idle_probes.empty()) fail("{}", result.idle_probes[0]);
   for (const Warning& warning : result.warnings) source.warn(warning);
+  for (const Warning& remark : result.remarks) source.warn(remark);
   std::fputs(result.log.c_str(), stderr);
   return result;
 }
@@ -87,7 +91,7 @@ Source Compilation::ptx_from_cuda(const std::string& path) const {
   const std::string ptx = folder.path() + "/out.ptx";
   try {
     run_program(nvcc_,
-                {"-ptx", "-lineinfo", "-arch=" + (arch_.empty() ? "sm_90a" : arch_),
+                {"-ptx", "-x", "cu", "-lineinfo", "-arch=" + (arch_.empty() ? "sm_90a" : arch_),
                  no_fmad_ ? "--fmad=false" : "--fmad=true", "-o", ptx, path.starts_with('-') ? "./" + path : path});
   } catch (const Error& error) {
     fail("'{}' could not turn '{}' into PTX:\n{}", nvcc_, path, error.what());

@@ -32,6 +32,7 @@ class Compilation {
   Source ptx_from_cuda(const std::string& path) const;
 
   std::string arch_;
+  std::string cubin_format_;
   std::string machine_;
   std::string choices_;
   bool no_fmad_ = false;

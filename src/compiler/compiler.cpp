@@ -115,9 +115,9 @@ std::vector<CompiledKernel> compile_kernels(const translate::Program& program, s
   return kernels;
 }
 
-// A function gets no more registers than any kernel that is seen to call it may have.
+// A function gets no more registers than the options allow it, or than any kernel that is seen to call it may have.
 std::vector<Job> function_jobs(const translate::Program& program, std::vector<Job> callers,
-                               std::span<const CompiledKernel> kernels) {
+                               std::span<const CompiledKernel> kernels, const Options& options) {
   for (size_t i = 0; i < callers.size(); ++i) callers[i].max_registers = kernels[i].report.register_limit;
   std::ranges::sort(callers, std::greater(), &Job::max_registers);
   std::vector<uint32_t> limits(program.functions.size(), UINT32_MAX);
@@ -128,9 +128,11 @@ std::vector<Job> function_jobs(const translate::Program& program, std::vector<Jo
     limits[id] = limit;
     for (const ptx::FunctionId callee : program.functions[id].callees) callers.push_back({callee, limit});
   }
+  const uint32_t asked = options.max_function_registers != 0 ? options.max_function_registers : options.max_registers;
   std::vector<Job> jobs;
   for (ptx::FunctionId id = 0; id < limits.size(); ++id) {
-    if (translate::needs_own_code(program, id)) jobs.push_back({id, limits[id]});
+    if (translate::needs_own_code(program, id))
+      jobs.push_back({id, asked != 0 ? std::min(asked, limits[id]) : limits[id]});
   }
   return jobs;
 }
@@ -140,7 +142,7 @@ std::vector<CompiledKernel> compile_all(const translate::Program& program, const
   const std::vector<Job> entries = chosen_entries(program.module, options);
   std::vector<CompiledKernel> all = compile_kernels(program, entries, options, probes);
   if (program.relocatable) {
-    std::ranges::move(compile_kernels(program, function_jobs(program, entries, all), options, probes),
+    std::ranges::move(compile_kernels(program, function_jobs(program, entries, all, options), options, probes),
                       std::back_inserter(all));
   }
   return all;
@@ -162,7 +164,8 @@ Result compile(std::string_view text, const Options& options) {
   timings.lap("parse");
 
   cubin::Module image{.arch_specific = options.target == Target::Sm90a || module.target.specific,
-                      .relocatable = options.relocatable};
+                      .relocatable = options.relocatable,
+                      .format = options.cubin_format};
   translate::Program program = translate::lay_out(module, image);
   const opt::probes::Plan probes = opt::probes::plan(options.probes, program, image);
   result.idle_probes = probes.idle;
@@ -175,6 +178,7 @@ Result compile(std::string_view text, const Options& options) {
     if (kernel.image.is_kernel) result.kernels.push_back(std::move(kernel.report));
     image.functions.push_back(std::move(kernel.image));
     result.warnings.insert(result.warnings.end(), kernel.warnings.begin(), kernel.warnings.end());
+    result.remarks.insert(result.remarks.end(), kernel.remarks.begin(), kernel.remarks.end());
     result.log += kernel.dumps;
     timings.add(kernel.timings);
   }

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "codegen/tuning.h"
+#include "cubin/file_format.h"
 #include "machine/machine.h"
 #include "support/bytes.h"
 #include "support/error.h"
@@ -23,15 +24,17 @@ enum class Target : uint8_t {
 
 struct Options {
   Target target = Target::FromSource;
+  cubin::FileFormat cubin_format = cubin::FileFormat::Cuda13;
   machine::Machine machine;  // what to optimise for; the code runs on every sm_90 part
   bool check_only = false;   // parse and check types, and make no cubin: ptxas's compute_XX
   bool relocatable = false;  // make an object for a linker: ptxas's -c
   int opt_level = 3;
   bool fmad = true;
   bool line_info = false;
-  uint32_t max_registers = 0;        // 0: no limit but the kernel's own
-  std::vector<std::string> entries;  // the kernels to compile; empty for all
-  unsigned threads = 0;              // 0: one a core, where the module is large enough to gain
+  uint32_t max_registers = 0;           // 0: no limit but the kernel's own
+  uint32_t max_function_registers = 0;  // for the device functions of an object; 0: as max_registers
+  std::vector<std::string> entries;     // the kernels to compile; empty for all
+  unsigned threads = 0;                 // 0: one a core, where the module is large enough to gain
 
   // What a kernel or an access gets where the PTX does not say.
   std::optional<std::array<uint32_t, 3>> max_threads;  // .maxntid
@@ -39,6 +42,9 @@ struct Options {
   bool override_directives = false;                    // these two and max_registers replace what the PTX says
   std::string load_cache;                              // a cache operator, such as "cg"
   std::string store_cache;
+  bool force_load_cache = false;  // the operator also replaces those that the PTX names
+  bool force_store_cache = false;
+  bool warn_on_doubles = false;
 
   std::vector<std::string> assumptions;  // about the one kernel's launches, as in "arg1=1024": see docs/tuning.md
 
@@ -76,6 +82,7 @@ struct KernelReport {
 struct Result {
   Bytes cubin;
   std::vector<Warning> warnings;
+  std::vector<Warning> remarks;  // about speed alone, so never errors: ptxas's "info"
   std::vector<KernelReport> kernels;
   std::vector<std::string> idle_probes;  // for each probe that has no place in this module, why
   std::string log;                       // the dumps and timings that the options asked for

@@ -1,6 +1,7 @@
 #include "compiler/defaults.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace warpsmith::compiler {
 namespace {
@@ -14,19 +15,31 @@ constexpr std::pair<std::string_view, Modifier> kCacheOperators[] = {
 constexpr Modifier kOtherPolicies[] = {Modifier::Volatile, Modifier::L1EvictLast, Modifier::L1EvictFirst,
                                        Modifier::L1EvictUnchanged, Modifier::L1NoAllocate};
 
-bool is_plain(const ptx::Spelling& access) {
+bool takes_cache_operator(const ptx::Spelling& access) {
   const bool global = access.space() == ptx::Space::Global || access.space() == ptx::Space::Generic;
   return global && access.scope == ptx::Scope::None &&
-         std::ranges::none_of(kCacheOperators, [&](const auto& row) { return access.has(row.second); }) &&
          std::ranges::none_of(kOtherPolicies, [&](Modifier modifier) { return access.has(modifier); });
 }
 
-void add_cache_operator(ptx::Module& module, ptx::Opcode opcode, std::string_view name) {
+bool is_cache_operator(Modifier word) {
+  return std::ranges::any_of(kCacheOperators, [word](const auto& row) { return row.second == word; });
+}
+
+void drop_cache_operator(ptx::Spelling& spelling) {
+  for (const Modifier word : std::exchange(spelling.modifiers, {})) {
+    is_cache_operator(word) ? void(spelling.present[static_cast<size_t>(word)] = false)
+                            : spelling.modifiers.push_back(word);
+  }
+}
+
+void add_cache_operator(ptx::Module& module, ptx::Opcode opcode, std::string_view name, bool forced) {
   if (name.empty()) return;
   const auto* row = std::ranges::find(kCacheOperators, name, [](const auto& r) { return r.first; });
   if (row == std::end(kCacheOperators)) fail("'{}' is no cache operator", name);
   for (ptx::Spelling& spelling : module.spellings) {
-    if (spelling.opcode != opcode || !is_plain(spelling)) continue;
+    if (spelling.opcode != opcode || !takes_cache_operator(spelling)) continue;
+    if (forced) drop_cache_operator(spelling);
+    if (std::ranges::any_of(spelling.modifiers, is_cache_operator)) continue;
     if (spelling.has(Modifier::Nc) && row->second != Modifier::Cs) continue;
     spelling.modifiers.push_back(row->second);
     spelling.present[static_cast<size_t>(row->second)] = true;
@@ -43,6 +56,13 @@ void bound(ptx::Function& kernel, const Options& options) {
   if (options.min_blocks != 0 && (replace || !kernel.minnctapersm)) kernel.minnctapersm = options.min_blocks;
 }
 
+void warn_of_doubles(ptx::Module& module) {
+  for (const ptx::Instruction& instruction : module.storage.instructions) {
+    if (std::ranges::count(module.spelling(instruction).types, ptx::Type::F64) == 0) continue;
+    module.warnings.push_back({instruction.location(), "Program is doing double precision computations."});
+  }
+}
+
 // As ptxas does, where there is no other module to define it.
 void define_extern(ptx::Variable& variable, std::vector<Warning>& warnings) {
   const bool is_data = variable.space == ptx::Space::Global || variable.space == ptx::Space::Const;
@@ -57,8 +77,9 @@ void define_extern(ptx::Variable& variable, std::vector<Warning>& warnings) {
 }  // namespace
 
 void apply_defaults(ptx::Module& module, const Options& options) {
-  add_cache_operator(module, ptx::Opcode::Ld, options.load_cache);
-  add_cache_operator(module, ptx::Opcode::St, options.store_cache);
+  add_cache_operator(module, ptx::Opcode::Ld, options.load_cache, options.force_load_cache);
+  add_cache_operator(module, ptx::Opcode::St, options.store_cache, options.force_store_cache);
+  if (options.warn_on_doubles) warn_of_doubles(module);
   for (ptx::Function& function : module.functions) {
     if (function.is_entry) bound(function, options);
   }

@@ -31,6 +31,7 @@ struct CompiledKernel {
   cubin::Function image;
   KernelReport report;
   std::vector<Warning> warnings;
+  std::vector<Warning> remarks;
   std::vector<std::string> indirect_calls;
   std::string dumps;
   Timings timings{false};

@@ -50,7 +50,8 @@ def test_takes_the_command_lines_of_clients(warpsmith_ptxas, saxpy, tmp_path, li
         ("-o", "Argument expected after '-o'"),
         ("-dlcm=wt", "Value 'wt' is not defined for option 'def-load-cache'"),
         ("-maxntid=32,0", "Value '32,0' is not defined for option 'maxntid'"),
-        ("--sanitize=memcheck", "Option 'sanitize' is not implemented in Warpsmith"),
+        ("-astoolspatch", "Option 'compile-as-tools-patch' is not implemented in Warpsmith"),
+        ("--cubin-format=11", "Value '11' is not defined for option 'cubin-format'"),
     ],
 )
 def test_refuses_a_bad_flag(warpsmith_ptxas, saxpy, tmp_path, flag, message):

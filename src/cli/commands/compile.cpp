@@ -4,6 +4,7 @@
 #include "cli/compilation.h"
 #include "cli/probe_report.h"
 #include "support/file.h"
+#include "support/names.h"
 
 namespace warpsmith::cli {
 namespace {
@@ -40,7 +41,7 @@ class Compile : public Command {
   static void report(const compiler::Result& result) {
     for (const compiler::KernelReport& kernel : result.kernels) {
       fmt::print(stderr, "{}: {} registers, {} barriers, {} bytes shared, {} bytes stack, {} bytes spilled\n",
-                 kernel.name, kernel.registers, kernel.barriers, kernel.shared_bytes, kernel.stack_bytes,
+                 demangled(kernel.name), kernel.registers, kernel.barriers, kernel.shared_bytes, kernel.stack_bytes,
                  kernel.spill_store_bytes);
     }
   }

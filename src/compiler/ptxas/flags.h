@@ -14,6 +14,7 @@ struct Flags {
   enum class Action : uint8_t { Compile, Help, Version, ListVersions };
 
   Action action = Action::Compile;
+  std::string listing;  // what ListVersions prints: the PTX versions, or the targets
   Options options;
   std::string gpu_name = "sm_90";
   std::string input;

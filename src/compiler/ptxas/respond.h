@@ -15,8 +15,9 @@ struct Response {
 
   Status status = Status::Compiled;
   Bytes cubin;
-  std::string log;  // in ptxas's words: errors, warnings, and the reports that the flags ask for
-  Location fault;   // of the error, if it has a place
+  std::string log;    // in ptxas's words: errors, warnings, and the reports that the flags ask for
+  Location fault;     // of the error, if it has a place
+  std::string cause;  // the first error, without ptxas's framing
 };
 
 // Ignores the flags that name files. Bad PTX is a Response, not an exception.
