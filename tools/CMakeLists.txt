@@ -12,7 +12,7 @@ add_executable(ptx-fuzz ptx_probe/fuzz.cpp)
 target_link_libraries(ptx-probe PRIVATE ws_ptx)
 target_link_libraries(ptx-fuzz PRIVATE ws_ptx)
 
-file(GLOB stress_sources CONFIGURE_DEPENDS stress/*.cpp)
+file(GLOB_RECURSE stress_sources CONFIGURE_DEPENDS stress/*.cpp)
 add_executable(ptx-stress ${stress_sources})
 target_include_directories(ptx-stress PRIVATE .)
 target_link_libraries(ptx-stress PRIVATE ws_launch ws_ptx)

@@ -15,16 +15,25 @@ namespace {
 
 constexpr int kMostRepeats = 32;
 constexpr int kMostDepth = 5;
+constexpr uint32_t kSpareRegisters = 40;  // beside the accumulators of wgmma
 
-// Removes the text up to the first `end` outside <>, and gives it.
+// Removes the text up to the first `end` outside <> and (), and gives it.
 std::string_view cut(std::string_view& rest, char end) {
   size_t size = 0;
   for (int depth = 0; size < rest.size() && (depth != 0 || rest[size] != end); ++size) {
-    depth += (rest[size] == '<' ? 1 : 0) - (rest[size] == '>' ? 1 : 0);
+    const char letter = rest[size];
+    depth += (letter == '<' || letter == '(' ? 1 : 0) - (letter == '>' || letter == ')' ? 1 : 0);
   }
   const std::string_view text = rest.substr(0, size);
   rest.remove_prefix(std::min(size + 1, rest.size()));
   return text;
+}
+
+// Puts `value` for each '#'.
+std::string substitute(std::string_view text, std::string_view value) {
+  std::string result;
+  for (const char& letter : text) result += letter == '#' ? value : std::string_view(&letter, 1);
+  return result;
 }
 
 }  // namespace
@@ -48,14 +57,23 @@ bool Plan::uses(std::string_view family) const {
   return weights[found - families().begin()] != 0;
 }
 
-FunctionWriter::FunctionWriter(Plan& plan, bool is_kernel, uint32_t pool_scale)
-    : plan_(plan), random_(plan.random), is_kernel_(is_kernel) {
+FunctionWriter::FunctionWriter(Plan& plan, const Setting& setting)
+    : plan_(plan), random_(plan.random), is_kernel_(setting.is_kernel) {
   for (size_t i = 0; i < kKinds.size(); ++i) {
-    const uint32_t most = kKinds[i] == 'r' ? 4 * pool_scale : std::min(pool_scale, 24U);
+    const uint32_t most = kKinds[i] == 'r' ? 4 * setting.pool_scale : std::min(setting.pool_scale, 24U);
     declared_[i] = pool_[i] = kCalm + random_.between(kKinds[i] == 'r' ? 3 : 1, most + 2);
   }
   if (!plan.uses("floats") && plan.program.is_modelled) pool_[kKinds.find('f')] = pool_[kKinds.find('g')] = kCalm + 1;
-  context_.together = is_kernel ? Together::Block : Together::Unknown;
+  context_.together = setting.together;
+  context_.repeats = setting.repeats;
+  context_.registers = plan.program.registers;
+  if (setting.together == Together::Mask) context_.mask = "%mask";
+  if (setting.together == Together::Unknown) context_.exits = {"done"};
+}
+
+void FunctionWriter::enter_role(uint32_t registers) {
+  context_.together = Together::Team;
+  context_.registers = registers;
 }
 
 void FunctionWriter::write(std::string_view recipe) {
@@ -65,23 +83,27 @@ void FunctionWriter::write(std::string_view recipe) {
 }
 
 void FunctionWriter::write_statements(int count) {
-  if (!is_kernel_) context_.exits = {"done"};
   for (budget_ = count; budget_ > 0;) statement();
 }
 
 std::string FunctionWriter::finish() const {
   constexpr std::array kTypes{"b32", "b16", "b64", "f32", "f64", "pred", "b32"};
-  std::string text;
+  std::string text =
+      "{\n  .reg .b32 %lane, %thread, %team, %twin, %slot, %mask, %never, %sum, %sum<8>;\n"
+      "  .reg .b64 %in, %start, %any, %mine, %counters, %locks, %tile;\n";
+  if (is_kernel_ && plan_.uses("locks")) text += "  .reg .b128 %free, %taken, %seen;\n";
   for (size_t i = 0; i < kKinds.size(); ++i)
     text += fmt::format("  .reg .{} %{}<{}>;\n", kTypes[i], kKinds[i], declared_[i]);
-  return text + text_ + cold_;
+  return text + text_ + cold_ + "}\n";
 }
 
 bool FunctionWriter::allows(const Family& family) const {
   if (family.recipes.empty() || context_.together < family.needs || (family.kernel_only && !is_kernel_)) return false;
   if (family.trips == 0) return true;
   if (family.name == "jumps") return !context_.flat && !context_.exits.empty();
-  if (family.name.ends_with("calls") && plan_.callees.empty()) return false;
+  if (family.calls && plan_.callees.empty()) return false;
+  if ((family.name == "matrices" || family.name == "new-tiles") && context_.registers < kSpareRegisters + 8)
+    return false;
   return !context_.flat && context_.depth < kMostDepth && context_.repeats * family.trips <= kMostRepeats;
 }
 
@@ -121,6 +143,8 @@ void FunctionWriter::fill(std::string_view recipe, Filling& filling) {
     recipe.remove_prefix(1);
     if (letter == '$') {
       blank(recipe, filling);
+    } else if (letter == '\n') {
+      end_line();
     } else if (letter == '<') {
       fill(choose(recipe), filling);
     } else {
@@ -157,9 +181,12 @@ void FunctionWriter::blank(std::string_view& rest, Filling& filling) {
   const char kind = rest[0];
   rest.remove_prefix(1);
   if (std::isdigit(kind) != 0) {
-    std::string& choice = filling.bound[std::string(1, kind)];
-    if (rest.starts_with('<') && choice.empty()) choice = choose(rest = rest.substr(1));
-    line_ += choice;
+    const auto [choice, is_new] = filling.bound.try_emplace(std::string(1, kind));
+    if (rest.starts_with('<')) {
+      const std::string_view chosen = choose(rest = rest.substr(1));
+      if (is_new) choice->second = chosen;
+    }
+    line_ += choice->second;
   } else if (kind == 'L' || kKinds.find(kind) != std::string_view::npos) {
     const size_t suffix = std::min(rest.find_first_not_of("0123456789ABC"), rest.size());
     rest.remove_prefix(suffix);
@@ -179,6 +206,9 @@ void FunctionWriter::blank(std::string_view& rest, Filling& filling) {
       case 'm': line_ += context_.mask; return;
       case 'n': line_ += std::to_string(plan_.program.seed); return;
       case 'N': line_ += std::to_string(plan_.program.threads); return;
+      case 'T': line_ += std::to_string(plan_.team_threads); return;
+      case 'S': line_ += std::to_string(kThreadBytes); return;
+      case 'w': line_ += std::to_string(2 * filling.count); return;
       default: {
         const char pool = static_cast<char>(std::tolower(kind));
         line_ += random_.percent(plan_.constants) ? constant(pool) : pool_register(pool, filling, false);
@@ -218,26 +248,57 @@ std::string FunctionWriter::constant(char kind) {
   }
 }
 
-void FunctionWriter::directive(std::string_view name, Filling& filling) {
-  if (name == "test") {
-    fill(random_.pick(tests()), filling);
-  } else if (name == "callee") {
-    line_ += random_.pick(plan_.callees);
-  } else if (name == "arguments") {
-    text_ += "  {\n";
-    fill(
-        ".param .b32 a; .param .b64 b, input, own; .param .align 8 .b8 result[16]; st.param.b32 [a], $R;"
-        "st.param.b64 [b], $D; st.param.b64 [input], %in; st.param.b64 [own], %any;",
-        filling);
-  } else if (name == "results") {
-    fill("ld.param.b32 $r, [result]; ld.param.b32 $r, [result+4]; ld.param.b64 $d, [result+8];", filling);
-    text_ += "  }\n";
+// The text between "$(" and ")".
+void FunctionWriter::directive(std::string_view text, Filling& filling) {
+  const std::string_view name = cut(text, ' ');
+  if (const std::string_view found = snippet(name); !found.empty()) {
+    fill(substitute(found, text), filling);
+  } else if (name == "set") {
+    std::string& choice = filling.bound[std::string(cut(text, ' '))];
+    std::swap(line_, choice);
+    fill(text, filling);
+    std::swap(line_, choice);
+  } else if (name == "count") {
+    filling.count = std::stoul(number(text));
+  } else if (name == "crowd") {
+    filling.count = random_.between(context_.registers / 4, context_.registers - 8);
+  } else if (name == "accumulators") {
+    filling.count = accumulators(text[0] - '0');
+  } else if (name == "each" || name == "list") {
+    repeat(text, name == "list" ? ", " : "", filling);
+  } else if (name == "callee" || name == "lone-callee") {
+    line_ += callee(name == "callee" ? context_.together : Together::Unknown);
   } else if (name == "pass-on") {
     pass_on(filling);
   } else if (name == "cold") {
     filling.cold_from = text_.size();
   } else {
     nest(name, filling);
+  }
+}
+
+void FunctionWriter::repeat(std::string_view text, std::string_view separator, Filling& filling) {
+  for (uint32_t i = 0; i < filling.count; ++i) {
+    if (i != 0) line_ += separator;
+    fill(substitute(text, std::to_string(i)), filling);
+  }
+}
+
+// The registers of one result: few, or any number, or the most that fit.
+uint32_t FunctionWriter::accumulators(uint32_t sets) {
+  const uint32_t most = std::min((context_.registers - kSpareRegisters) / sets, 128U) / 4;
+  return 4 * (random_.percent(50)   ? random_.between(1, std::min(most, 4U))
+              : random_.percent(50) ? random_.between(1, most)
+                                    : most);
+}
+
+// The first callee needs no other lanes, so there is always one.
+const std::string& FunctionWriter::callee(Together together) {
+  for (;;) {
+    const Callee& chosen = random_.pick(plan_.callees);
+    if (chosen.needs == together ||
+        (chosen.needs < together && (chosen.needs != Together::Unknown || random_.percent(40))))
+      return chosen.name;
   }
 }
 
@@ -257,14 +318,15 @@ void FunctionWriter::nest(std::string_view kind, Filling& filling) {
   Context inner = context_;
   inner.repeats *= filling.trips;
   ++inner.depth;
-  if (kind == "flat") {
-    inner.flat = true;
-  } else if (kind == "warp") {
-    inner.together = std::min(inner.together, Together::Warp);
-  } else if (kind == "wild" || kind == "open") {
+  inner.flat |= kind == "flat" || kind == "alone";
+  if (kind == "between") {
+    inner.registers = kSpareRegisters;
+  } else if (kind == "warp" || kind == "team") {
+    inner.together = std::min(inner.together, kind == "warp" ? Together::Warp : Together::Team);
+  } else if (kind == "wild" || kind == "open" || kind == "alone") {
     inner.together = Together::Unknown;
     if (kind == "open") inner.exits.insert(inner.exits.end(), {named("L8", filling), named("L9", filling)});
-  } else if (kind != "same") {
+  } else if (kind != "same" && kind != "flat") {
     inner.together = Together::Mask;
     inner.mask = named(kind, filling);
   }

@@ -31,16 +31,26 @@ class Random {
   std::mt19937_64 engine_;
 };
 
+struct Callee {
+  std::string name;
+  Together needs;
+};
+
 // What a program's functions share.
 struct Plan {
   Program program;
   Random random;
-  std::vector<int> weights;          // for each of families(); 0 if it is left out
-  std::vector<std::string> callees;  // the functions written so far
-  uint32_t chaining = 0;             // how often in 100 a source is the last register written
-  uint32_t constants = 0;            // ... and a constant, where one may be
+  std::vector<int> weights;     // for each of families(); 0 if it is left out
+  std::vector<Callee> callees;  // the functions written so far that any statement may call
+  std::string spare_calls;  // a recipe with a second call of each function that only its size keeps from being inlined
+  uint32_t team_threads = 0;
+  uint32_t producer_registers = 0, consumer_registers = 0;  // after setmaxnreg
+  uint32_t chaining = 0;                                    // how often in 100 a source is the last register written
+  uint32_t constants = 0;                                   // ... and a constant, where one may be
 
   bool uses(std::string_view family) const;
+  bool multiplies() const { return uses("matrices") || uses("new-tiles"); }
+  uint32_t teams() const { return program.threads / team_threads; }
 };
 
 class FunctionWriter {
@@ -49,12 +59,21 @@ class FunctionWriter {
   // The first few registers of a pool start out uniform, and only take values made from each other.
   static constexpr uint32_t kCalm = 2;
 
-  FunctionWriter(Plan& plan, bool is_kernel, uint32_t pool_scale);
+  struct Setting {
+    bool is_kernel = false;
+    Together together = Together::Unknown;
+    uint32_t pool_scale = 1;
+    int repeats = 1;  // as if it were in loops that run this often
+  };
+
+  FunctionWriter(Plan& plan, const Setting& setting);
 
   uint32_t pool(char kind) const { return pool_[kKinds.find(kind)]; }
   void write(std::string_view recipe);
   void write_statements(int count);
-  // The declarations, the statements, and then the cold ones.
+  // What follows is run by whole teams, with at most this many registers.
+  void enter_role(uint32_t registers);
+  // The function's body: the declarations, the statements, and then the cold ones.
   std::string finish() const;
 
  private:
@@ -62,6 +81,7 @@ class FunctionWriter {
     Together together = Together::Unknown;
     std::string mask = "-1";
     std::vector<std::string> exits;
+    uint32_t registers = 0;
     int repeats = 1;
     int depth = 0;
     bool flat = false;
@@ -71,6 +91,7 @@ class FunctionWriter {
   struct Filling {
     std::map<std::string, std::string, std::less<>> bound;
     int trips = 1;
+    uint32_t count = 0;
     bool calm = false;
     size_t cold_from = std::string::npos;
   };
@@ -80,7 +101,10 @@ class FunctionWriter {
   void statement();
   void fill(std::string_view recipe, Filling& filling);
   void blank(std::string_view& rest, Filling& filling);
-  void directive(std::string_view name, Filling& filling);
+  void directive(std::string_view text, Filling& filling);
+  void repeat(std::string_view text, std::string_view separator, Filling& filling);
+  uint32_t accumulators(uint32_t sets);
+  const std::string& callee(Together together);
   void pass_on(Filling& filling);
   void nest(std::string_view kind, Filling& filling);
   std::string_view choose(std::string_view& rest);

@@ -4,6 +4,7 @@
 #include <CLI/CLI.hpp>
 #include <cstdlib>
 #include <filesystem>
+#include <map>
 
 #include "launch/element.h"
 #include "launch/recording.h"
@@ -38,8 +39,8 @@ class Recording {
     const std::string kernel = program.kernel();
     const std::string output = interpret(program, input_);
     if (program.is_modelled) write_file(path(kernel + ".out"), output);
-    if (module_.empty()) module_name_ = kernel + ".ptx";
-    module_ += program.text;
+    Module& module = modules_.try_emplace(program.target, Module{kernel + ".ptx", program.header()}).first->second;
+    module.text += program.text;
     launch::Launch launch{.kernel = kernel,
                           .grid = {program.blocks, 1, 1},
                           .block = {program.threads, 1, 1},
@@ -51,11 +52,12 @@ class Recording {
     const launch::RecordedBuffer results{program.output_bytes(), path("zero"),
                                          program.is_modelled ? path(kernel + ".out") : ""};
     cases_ += launch::format_case(
-        {"stress/" + kernel, path(module_name_), {"--gpu-name=sm_90a"}, launch, {input, results}}, folder_);
+        {"stress/" + kernel, path(module.name), {"--gpu-name=sm_90a"}, launch, {input, results}}, folder_);
   }
 
   void end_module() {
-    if (!module_.empty()) write_file(path(module_name_), std::string(kHeader) + std::exchange(module_, {}));
+    for (const auto& [target, module] : modules_) write_file(path(module.name), module.text);
+    modules_.clear();
   }
 
   void finish() {
@@ -64,21 +66,28 @@ class Recording {
   }
 
  private:
+  struct Module {
+    std::string name, text;
+  };
+
   std::string path(std::string_view name) const { return fmt::format("{}/{}", folder_, name); }
 
   std::string folder_;
   std::string input_ = make_input();
-  std::string module_name_, module_, cases_;
+  std::map<std::string, Module> modules_;  // not yet written, by target
+  std::string cases_;
 };
 
 void write_programs(const Options& options) {
   Recording recording(options.folder);
   for (uint64_t i = 0; i < options.count; ++i) {
+    const Program program = generate(options.seed + i, options.mix);
     try {
-      recording.add(generate(options.seed + i, options.mix));
+      recording.add(program);
     } catch (const Error& error) {
-      fail("the generator's program {} is at fault on line {}: {}", options.seed + i, error.location.line,
-           error.what());
+      const std::string path = options.folder + "/faulty.ptx";
+      write_file(path, program.header() + program.text);
+      fail("the generator's program {} is at fault: {}:{}: {}", program.seed, path, error.location.line, error.what());
     }
     if ((i + 1) % options.per_module == 0) recording.end_module();
   }
@@ -116,6 +125,9 @@ int run(int argc, char** argv) {
   for (CLI::App* command : {generate, reduce}) {
     command->add_option("folder", options.folder, "Where the recording goes")->required();
     command->add_option("--seed", options.seed, "The first seed")->capture_default_str();
+    command->add_option("--with", options.mix.with, "Families of statements that every program draws on")
+        ->delimiter(',')
+        ->check(CLI::IsMember(names));
     command->add_option("--without", options.mix.without, "Families of statements to leave out")
         ->delimiter(',')
         ->check(CLI::IsMember(names));

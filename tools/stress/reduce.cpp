@@ -11,13 +11,21 @@ namespace {
 
 using Lines = std::vector<std::string>;
 
-// The interpreter cannot tell that these are needed, so they stay as long as a multiplication does.
-size_t count_matrix_fences(const std::string& text) {
-  size_t count = 0;
-  for (const char* word : {"wgmma.fence", "wgmma.commit_group", "wgmma.wait_group", "fence.proxy"}) {
-    for (size_t at = text.find(word); at != std::string::npos; at = text.find(word, at + 1)) ++count;
+size_t count(const std::string& text, std::initializer_list<const char*> words) {
+  size_t total = 0;
+  for (const char* word : words) {
+    for (size_t at = text.find(word); at != std::string::npos; at = text.find(word, at + 1)) ++total;
   }
-  return count;
+  return total;
+}
+
+// The interpreter cannot tell that fences are needed, so they stay for as long as anything that they order does.
+bool keeps_fences(const std::string& before, const std::string& after) {
+  const auto keeps = [&](std::initializer_list<const char*> users, std::initializer_list<const char*> fences) {
+    return count(after, users) == 0 || count(after, fences) == count(before, fences);
+  };
+  return keeps({"wgmma.mma_async"}, {"wgmma.fence", "wgmma.commit_group", "wgmma.wait_group", "fence.proxy"}) &&
+         keeps({".relaxed", "st.volatile"}, {"fence.acq_rel", "membar"});
 }
 
 // Without its guard; as a move of a constant or of a source; with a constant for a source.
@@ -53,7 +61,7 @@ Lines simpler_forms(const std::string& line) {
 class Reducer {
  public:
   Reducer(Program program, const std::function<bool(const Program&)>& still_fails)
-      : best_(std::move(program)), still_fails_(still_fails), fences_(count_matrix_fences(best_.text)) {
+      : best_(std::move(program)), still_fails_(still_fails) {
     std::istringstream text(best_.text);
     for (std::string line; std::getline(text, line);) lines_.push_back(line);
   }
@@ -79,8 +87,7 @@ class Reducer {
     Program candidate = best_;
     candidate.text.clear();
     for (const std::string& line : lines) candidate.text += line + '\n';
-    const bool multiplies = candidate.text.find("wgmma.mma_async") != std::string::npos;
-    if ((multiplies && count_matrix_fences(candidate.text) != fences_) || !still_fails_(candidate)) return false;
+    if (!keeps_fences(best_.text, candidate.text) || !still_fails_(candidate)) return false;
     best_ = std::move(candidate);
     lines_ = std::move(lines);
     return true;
@@ -113,7 +120,6 @@ class Reducer {
 
   Program best_;
   const std::function<bool(const Program&)>& still_fails_;
-  size_t fences_;
   Lines lines_;
 };
 

@@ -1,6 +1,7 @@
 #include "stress/thread.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace warpsmith::stress {
 namespace {
@@ -13,30 +14,39 @@ constexpr uint32_t kMostSteps = 500000;
 constexpr uint64_t kFirstAddress = 0x5A40000;
 
 uint64_t window_of(Space space) {
-  const Launch::Window window = space == Space::Shared                           ? Launch::kShared
-                                : space == Space::Const                          ? Launch::kConstant
-                                : space == Space::Local || space == Space::Param ? Launch::kLocal
-                                                                                 : Launch::kNull;
+  const Launch::Window window = space == Space::Shared || space == Space::SharedCluster ? Launch::kShared
+                                : space == Space::Const                                 ? Launch::kConstant
+                                : space == Space::Local || space == Space::Param        ? Launch::kLocal
+                                                                                        : Launch::kNull;
   return uint64_t{window} << Launch::kWindowShift;
+}
+
+// An atomic that names no semantics counts as weak, so that its result can never depend on the schedule.
+Memory::Access access_of(const Spelling& spelling, Memory::Access weak) {
+  return spelling.semantics > Semantics::Weak ? Memory::Access::Strong : weak;
 }
 
 }  // namespace
 
-Thread::Thread(Launch& launch, Moment start, FunctionId kernel, const std::string& parameters)
-    : now(start), launch_(launch) {
+Thread::Thread(Launch& launch, uint16_t number, FunctionId kernel, const std::string& parameters)
+    : now(number), launch_(launch) {
   enter(kernel);
   stack_.fill(0, parameters);
 }
 
 void Thread::run() {
-  while (!has_exited()) {
+  while (!has_exited() && !is_waiting_) {
     if (++steps_ > kMostSteps) fail("it runs too long");
     if (frames_.back().next == function_->instructions.size()) fail("it runs off the end of a function");
     const Instruction& next = instruction();
     if (next.guard != kNone && (register_at(next.guard).value != 0) == next.guard_negated) {
       resume();
-    } else if (!step(launch_.module.spelling(next), function_->operands(next))) {
-      return;
+      continue;
+    }
+    try {
+      if (!step(launch_.module.spelling(next), function_->operands(next))) return;
+    } catch (const Error& error) {
+      fail(next.location(), "{}", error.what());
     }
   }
 }
@@ -51,17 +61,23 @@ uint64_t Thread::offset_of(VariableId variable) const {
   return launch_.offsets[variable] + (launch_.module.variables[variable].owner == kNone ? 0 : frames_.back().base);
 }
 
+uint64_t Thread::address_of(VariableId variable) const {
+  const bool is_global = launch_.module.variables[variable].space == Space::Global;
+  return (is_global ? uint64_t{Launch::kVariables} << Launch::kWindowShift : kFirstAddress) + offset_of(variable);
+}
+
 uint64_t Thread::read(const Operand& operand) const {
   switch (operand.kind) {
     case OperandKind::Register: return extend(register_at(operand.id).value ^ (operand.negated ? 1 : 0), operand.type);
     case OperandKind::Immediate: return extend(operand.value, operand.type);
-    case OperandKind::Variable: return kFirstAddress + offset_of(operand.id) + operand.value;
-    case OperandKind::Function: return operand.id;
+    case OperandKind::Variable: return address_of(operand.id) + operand.value;
+    case OperandKind::Function: return launch_.address_of(operand.id);
     case OperandKind::Special:
-      if (operand.special() == SpecialRegister::Laneid) return now.thread % 32;
-      if (operand.special() == SpecialRegister::Tid) return now.thread;
+      if (operand.special() == SpecialRegister::Laneid) return index() % 32;
+      if (operand.special() == SpecialRegister::Tid) return index();
       if (operand.special() == SpecialRegister::Ntid) return launch_.threads;
-      if (operand.special() == SpecialRegister::Ctaid) return now.block;
+      if (operand.special() == SpecialRegister::Ctaid || operand.special() == SpecialRegister::ClusterCtarank)
+        return block();
       [[fallthrough]];
     default: fail(instruction().location(), "the interpreter cannot read this operand");
   }
@@ -69,10 +85,14 @@ uint64_t Thread::read(const Operand& operand) const {
 
 void Thread::write(const Operand& operand, uint64_t value) {
   if (operand.kind != OperandKind::Register) return;
-  registers_[frames_.back().first_register + operand.id] = {extend(value, operand.type), true};
+  registers_[frames_.back().first_register + operand.id] = {extend(value, operand.type), 0, true};
 }
 
-// False if the instruction must wait for other threads.
+void Thread::write_wide(const Operand& operand, uint64_t low, uint64_t high) {
+  registers_[frames_.back().first_register + operand.id] = {low, high, true};
+}
+
+// False if the thread must give way to others.
 bool Thread::step(const Spelling& spelling, Operands operands) {
   switch (spelling.opcode) {
     case Opcode::Bar:
@@ -82,8 +102,17 @@ bool Thread::step(const Spelling& spelling, Operands operands) {
     case Opcode::Vote:
     case Opcode::Match:
     case Opcode::Redux:
-    case Opcode::WgmmaMmaAsync: return false;
-    case Opcode::Bra: frames_.back().next = function_->labels[operands[0].id].instruction; return true;
+    case Opcode::BarrierClusterArrive:
+    case Opcode::BarrierClusterWait:
+    case Opcode::Setmaxnreg:
+    case Opcode::WgmmaFence:
+    case Opcode::WgmmaCommitGroup:
+    case Opcode::WgmmaWaitGroup:
+    case Opcode::WgmmaMmaAsync: is_waiting_ = true; return false;
+    case Opcode::Bra: {
+      const uint32_t from = std::exchange(frames_.back().next, function_->labels[operands[0].id].instruction);
+      return frames_.back().next > from || !std::exchange(has_polled_, false);
+    }
     case Opcode::BrxIdx: {
       const std::vector<uint32_t>& labels = function_->targets[operands[1].id].ids;
       if (read(operands[0]) >= labels.size()) fail("a branch index is out of range");
@@ -95,9 +124,16 @@ bool Thread::step(const Spelling& spelling, Operands operands) {
     case Opcode::Exit: frames_.clear(); return true;
     case Opcode::Trap: fail("it traps");
     case Opcode::FenceProxy:
-    case Opcode::WgmmaFence:
-    case Opcode::WgmmaCommitGroup:
-    case Opcode::WgmmaWaitGroup: break;
+    case Opcode::Fence:
+    case Opcode::Membar:
+    case Opcode::Nanosleep: break;
+    case Opcode::Alloca: allocate(operands); break;
+    case Opcode::Mapa: write(operands[0], map_to_block(read(operands[1]), read(operands[2]))); break;
+    case Opcode::MbarrierInit:
+    case Opcode::MbarrierInval:
+    case Opcode::MbarrierArrive:
+    case Opcode::MbarrierTestWait:
+    case Opcode::MbarrierTryWait: mbarrier(spelling, operands); break;
     case Opcode::Createpolicy: write(operands[0], 0); break;
     case Opcode::Mov: move(operands); break;
     case Opcode::Cvta: write(operands[0], read(operands[1]) ^ window_of(spelling.space())); break;
@@ -105,7 +141,9 @@ bool Thread::step(const Spelling& spelling, Operands operands) {
     case Opcode::Ld: transfer(spelling, operands[1], operands[0]); break;
     case Opcode::St: transfer(spelling, operands[0], operands[1]); break;
     case Opcode::Atom:
-    case Opcode::Red: atomic(spelling, operands); break;
+    case Opcode::Red:
+      spelling.type() == Type::B128 ? wide_atomic(spelling, operands) : atomic(spelling, operands);
+      break;
     default: calculate(spelling, operands);
   }
   resume();
@@ -124,6 +162,11 @@ void Thread::calculate(const Spelling& spelling, Operands operands) {
 void Thread::move(Operands operands) {
   const Operand& to = operands[0];
   const Operand& from = operands[1];
+  if (to.declared == Type::B128) return write_wide(to, read(elements(from)[0]), read(elements(from)[1]));
+  if (from.declared == Type::B128) {
+    write(elements(to)[0], register_at(from.id).value);
+    return write(elements(to)[1], register_at(from.id).high);
+  }
   uint64_t value = 0;
   if (from.kind == OperandKind::Vector) {
     for (size_t i = 0; i < from.value; ++i) value |= read(elements(from)[i]) << (i * bits_of(from.type));
@@ -144,17 +187,25 @@ void Thread::set_predicates(const Spelling& spelling, Operands operands) {
 }
 
 std::pair<Memory*, uint64_t> Thread::locate(const Operand& address, Space space) {
-  const uint64_t base =
-      address.base == AddressBase::Variable ? kFirstAddress + offset_of(address.id) : register_at(address.id).value;
+  const uint64_t base = address.base == AddressBase::Variable ? address_of(address.id) : register_at(address.id).value;
   const uint64_t own = extend(base + address.value, address.type);
   const uint64_t window = (own + window_of(space)) >> Launch::kWindowShift;
-  const std::array<Memory*, 6> memories{nullptr,         &launch_.input, &launch_.output,
-                                        &launch_.shared, &stack_,        &launch_.constant};
-  const bool is_global = window == Launch::kInput || window == Launch::kOutput;
+  const std::array<Memory*, 7> memories{nullptr, &launch_.input,    &launch_.output,   &shared(),
+                                        &stack_, &launch_.constant, &launch_.variables};
+  const bool is_global = window == Launch::kInput || window == Launch::kOutput || window == Launch::kVariables;
   const bool is_in_space =
       space == Space::Generic || (space == Space::Global ? is_global : own >> Launch::kWindowShift == 0);
   if (window == Launch::kNull || window >= memories.size() || !is_in_space) fail("a bad address");
-  return {memories[window], own % (uint64_t{1} << Launch::kWindowShift) - (is_global ? 0 : kFirstAddress)};
+  const uint64_t offset = own % (uint64_t{1} << Launch::kWindowShift) - (is_global ? 0 : kFirstAddress);
+  const uint64_t rank = offset >> Launch::kRankShift;
+  if (window != Launch::kShared || space == Space::Shared || rank == 0) return {memories[window], offset};
+  if (rank > launch_.shared.size()) fail("a bad address");
+  return {&launch_.shared[rank - 1], offset - (rank << Launch::kRankShift)};
+}
+
+uint64_t Thread::map_to_block(uint64_t address, uint64_t rank) const {
+  if (rank >= launch_.shared.size()) fail("a block is outside the cluster");
+  return (address & ~(uint64_t{15} << Launch::kRankShift)) | (rank + 1) << Launch::kRankShift;
 }
 
 void Thread::transfer(const Spelling& spelling, const Operand& address, const Operand& data) {
@@ -164,9 +215,10 @@ void Thread::transfer(const Spelling& spelling, const Operand& address, const Op
   if (spelling.has(Modifier::L2CacheHint)) read(operands().back());
   for (const Operand& item : data.kind == OperandKind::Vector ? elements(data) : Operands(&data, 1)) {
     if (data.written) {
-      write(item, memory->load(at, size, now));
+      write(item, memory->load(at, size, now, access_of(spelling, Memory::Access::Read)));
+      has_polled_ |= spelling.semantics > Semantics::Weak;
     } else {
-      memory->store(at, size, read(item), now);
+      memory->store(at, size, read(item), now, access_of(spelling, Memory::Access::Write));
     }
     at += size;
   }
@@ -177,10 +229,48 @@ void Thread::atomic(const Spelling& spelling, Operands operands) {
   const Operands sources = operands.subspan(returns ? 1 : 0);
   const auto [memory, at] = locate(sources[0], spelling.space());
   const unsigned size = bytes_of(spelling.type());
-  const Memory::Access access = returns ? Memory::Access::Write : Memory::Access::Reduce;
+  const Memory::Access access = access_of(spelling, returns ? Memory::Access::Write : Memory::Access::Reduce);
+  has_polled_ |= access == Memory::Access::Strong;
   const uint64_t old = extend(memory->load(at, size, now, access), spelling.type());
   memory->store(at, size, reduce(spelling, old, read(sources[1]), read(sources.back())), now, access);
   if (returns) write(operands[0], old);
+}
+
+// The .b128 forms of cas and exch.
+void Thread::wide_atomic(const Spelling& spelling, Operands operands) {
+  const auto [memory, at] = locate(operands[1], spelling.space());
+  const Memory::Access access = access_of(spelling, Memory::Access::Write);
+  const uint64_t low = memory->load(at, 8, now, access);
+  const uint64_t high = memory->load(at + 8, 8, now, access);
+  const Register expected = register_at(operands[2].id);
+  const Register fresh = register_at(operands.back().id);
+  if (!spelling.has(Modifier::Cas) || (low == expected.value && high == expected.high)) {
+    memory->store(at, 8, fresh.value, now, access);
+    memory->store(at + 8, 8, fresh.high, now, access);
+  }
+  write_wide(operands[0], low, high);
+  has_polled_ = true;
+}
+
+// An mbarrier's word holds the arrivals that a phase takes, and above them the arrivals so far.
+void Thread::mbarrier(const Spelling& spelling, Operands operands) {
+  const bool has_result = spelling.opcode != Opcode::MbarrierInit && spelling.opcode != Opcode::MbarrierInval;
+  const auto [memory, at] = locate(operands[has_result ? 1 : 0], spelling.space());
+  if (!has_result) return memory->store(at, 8, operands.size() > 1 ? read(operands[1]) : 0, now);
+  const uint64_t word = memory->load(at, 8, now, Memory::Access::Strong);
+  const auto count = static_cast<uint32_t>(word);
+  if (count == 0) fail("an mbarrier is not valid");
+  if (spelling.opcode == Opcode::MbarrierArrive)
+    return memory->store(at, 8, word + (uint64_t{1} << 32), now, Memory::Access::Strong);
+  write(operands[0], (word >> 32) / count % 2 != read(operands[2]) ? 1 : 0);
+  has_polled_ = true;
+}
+
+void Thread::allocate(Operands operands) {
+  const size_t top = stack_.bytes().size();
+  if (read(operands[1]) > 256) fail("the stack grows too far");
+  stack_.resize(top + (read(operands[1]) + 15) / 16 * 16);
+  write(operands[0], kFirstAddress + top);
 }
 
 void Thread::enter(FunctionId function) {
@@ -195,7 +285,9 @@ void Thread::enter(FunctionId function) {
 void Thread::call(Operands operands) {
   const uint64_t caller_base = frames_.back().base;
   const Operands arguments = elements(operands[2]);
-  enter(static_cast<FunctionId>(read(operands[1])));
+  const uint64_t callee = read(operands[1]) - Launch::kFirstFunction;
+  if (callee >= launch_.module.functions.size()) fail("a call of what is no function");
+  enter(static_cast<FunctionId>(callee));
   for (uint32_t i = 0; i < arguments.size(); ++i) {
     const VariableId formal = function_->parameters[i];
     stack_.copy(offset_of(formal), caller_base + launch_.offsets[arguments[i].id],

@@ -1,0 +1,142 @@
+// Recipes for branches and loops.
+#include "stress/recipes.h"
+
+namespace warpsmith::stress {
+namespace {
+
+// clang-format off
+constexpr std::string_view kUniformBranches[] = {
+    "setp.<lt|gt>.<s|u>32 $p1, $u, $U; @$p1 bra<|.uni> $L1; $(same) $L1:",
+    "and.b32 $r1, $u, <1|4>; setp.eq.s32 $p1, $r1, 0; @$p1 bra $L1; $(same) bra.uni $L2; $L1: $(same) $L2:",
+};
+
+// Short arms invite predication.
+constexpr std::string_view kBranches[] = {
+    "$(test) @$p1 bra $L1; $(wild) $L1:",
+    "$(test) @!$p1 bra $L1; $(wild) bra $L2; $L1: $(wild) $L2:",
+    "$(test) @$p1 bra $L1; $L2: $(cold) $L1: $(wild) bra $L2;",
+    "$(test) @$p1 bra $L1; $(wild) @$P bra $L2; $L1: $(wild) $L2:",
+    "$(open) $L8: $(wild) $L9:",
+    "mov.b32 $r1, $R; $(test) @$p1 bra $L1;"
+    "<not.b32 $r1, $r1|xor.b32 $r1, $r1, $R|lop3.b32 $r1, $r1, $r, $r, $[0..255]|prmt.b32 $r1, $r1, $r, $[0..65535]>;"
+    "$L1: mov.b32 $r, $r1;",
+    "setp.<lt|ge>.s32 $p1, $rA, $rB; @$p1 bra $L1; setp.<lt|le|gt>.u32 $p2, $rA, $rB; @$p2 bra $L2; not.b32 $r, $r;"
+    "$L1: xor.b32 $r, $r, $R; $L2:",
+    "shr.u32 $r1, %thread, 5; setp.<eq|ne>.s32 $p1, $r1, <0|1>; @$p1 bra $L1; $(warp) $L1:",
+};
+
+constexpr std::string_view kMaskedBranches[] = {
+    "$(test) vote.sync.ballot.b32 $r1, $p1, $m; @!$p1 bra $L1; $(r1) $L1:",
+    "$(test) vote.sync.ballot.b32 $r1, $p1, $m; xor.b32 $r2, $r1, $m; @$p1 bra $L1; $(r2) bra $L2; $L1: $(r1) $L2:",
+    "$(test) vote.sync.any.pred $p2, $p1, $m; @$p2 bra $L1; $(warp) $L1:",
+};
+
+constexpr std::string_view kJumps[] = {"$(test) @$p1 bra $X;"};
+
+constexpr std::string_view kSwitches[] = {
+    "and.b32 $r1, <$r|$u>, 3; $L5: .branchtargets $L1, $L2, <$L1|$L3>, $L4; brx.idx $r1, $L5;"
+    "$L1: $(wild) bra $L4; $L2: $(wild) $L3: $(wild) $L4:",
+};
+
+constexpr std::string_view kLoops[] = {
+    "and.b32 $r1, $r, 3; $L1: $(pass-on) $(wild) sub.s32 $r1, $r1, 1; setp.ge.s32 $p1, $r1, 0; @$p1 bra $L1;",
+    "mov.b32 $r1, 0; $L1: $(same) add.s32 $r, $r, $r1; add.s32 $r1, $r1, 1; setp.<lt|ne>.s32 $p1, $r1, $[1..5];"
+    "@$p1 bra $L1;",
+    "and.b32 $r1, $r, 3; $L1: setp.le.s32 $p1, $r1, 0; @$p1 bra $L9; $(open) $L8: sub.s32 $r1, $r1, 1; bra $L1;"
+    "$L9: xor.b32 $r, $r, $r1;",
+    // The counter is the same in all lanes until they leave, each in its own time.
+    "mov.b32 $r1, 0; $L1: $(open) $L8: add.s32 $r1, $r1, 1; $(test) setp.lt.and.u32 $p2, $r1, 4, $p1; @$p2 bra $L1;"
+    "$L9: mad.lo.s32 $r, $r1, $U, $r;",
+    "and.b32 $r1, $r, 60; mad.wide.u32 $d1, $r1, 4, %in; add.s64 $d2, $d1, $[4..20/4]; $L1: ld.global.u32 $r2, [$d1];"
+    "<add.s|xor.b>32 $rA, $rA, $r2; $(flat) add.s64 $d1, $d1, 4; setp.<ne.s|lt.u>64 $p1, $d1, $d2; @$p1 bra $L1;",
+    "$1<add|sub>.cc.u32 $r, $r, $R; mov.b32 $r1, $[1..5]; $L1: $1c.cc.u32 $rA, $rA, $R; sub.s32 $r1, $r1, 1;"
+    "setp.ne.s32 $p1, $r1, 0; @$p1 bra $L1; $1c.u32 $r, $r, 0;",
+    "mov.b32 $r1, $[1..4]; $L1: mov.b32 $r2, $rA; mov.b32 $rA, $rB; mov.b32 $rB, $rC; mov.b32 $rC, $r2; $(flat)"
+    "sub.s32 $r1, $r1, 1; setp.gt.s32 $p1, $r1, 0; @$p1 bra $L1;",
+};
+
+// Loops that may be unrolled or deleted, with 0 to 16 passes.
+constexpr std::string_view kCountedLoops[] = {
+    "mov.b32 $r1, 0; mov.b32 $r2, $R; $L1: setp.ge.<s|u>32 $p1, $r1, $[0..16]; @$p1 bra $L2;"
+    "<mul.hi.s32 $r2, $r2, $R|mul.hi.u32 $r2, $r2, $R|shf.l.wrap.b32 $r2, $r2, $r, $r1|neg.s32 $r2, $r2|"
+    "abs.s32 $r2, $r2>;"
+    "<add.s32 $r2, $r2, $r1|xor.b32 $r2, $r2, $R|mov.b32 $r2, $r2>; add.s32 $r1, $r1, <1|1|2|3>; bra $L1;"
+    "$L2: add.s32 $r, $r2, $r1;",
+    "and.b32 $r1, <$u|$r>, 15; mov.b32 $r2, $1<0|-3|0x7ffffff0>; add.s32 $r3, $r1, $1; $L1: and.b32 $r4, $r2, 63;"
+    "mad.wide.u32 $d1, $r4, 4, %in; ld.global<|.nc>.u32 $r5, [$d1]; mad.lo.s32 $rA, $rA, 3, $r5; add.s32 $r2, $r2, 1;"
+    "setp.lt.s32 $p1, $r2, $r3; @$p1 bra $L1;",
+    // Counters that pass zero or the sign bit, and are used at 64 bits.
+    "and.b32 $r1, <$u|$r|$[0..15]>, 15; mov.b32 $r2, <5|0x80000004|0x7ffffffa|-6|$U>; "
+    "mad.lo.s32 $r3, $r1, $1<1|-1|4|-3>, $r2;"
+    "$L1: setp.eq.s32 $p1, $r2, $r3; @$p1 bra $L2; mad.wide.<s|u>32 $dA, $r2, $[1..12], $dA; and.b32 $r4, $r2, 63;"
+    "mad.wide.u32 $d1, $r4, 4, %in; ld.global.u32 $r5, [$d1]; xor.b32 $rA, $rA, $r5; add.s32 $r2, $r2, $1; bra $L1; "
+    "$L2:",
+    "and.b32 $r1, <$u|$r>, 63; mov.b32 $r2, <0|%lane>; $L1: mad.wide.<s|u>32 $d1, $r2, 4, %in; "
+    "ld.global.nc.u32 $r3, [$d1];"
+    "mad.lo.s32 $rA, $rA, 5, $r3; add.s32 $r2, $r2, <4|7|32>; setp.<lt|le>.<s|u>32 $p1, $r2, $r1; @$p1 bra $L1;"
+    "add.s32 $r, $r2, $r3;",
+    // Long enough for their loads to start a pass early. The last pass loads the input's last words.
+    "and.b32 $r1, <$u|$r>, 7; mad.lo.s32 $r2, $r1, -16, 4096 - 16; $L1: mad.wide.u32 $d1, $r2, 1, %in;"
+    "setp.ne.u32 $p2, $r1, <3|9>; mov.b32 $r3, $R; <@$p2|> ld.global<|.nc>.u32 $r3, [$d1]; "
+    "ld.global.v2.u32 {$r4, $r5}, [$d1+8]; xor.b32 $r4, $r4, $r2; $(long-mix)"
+    "add.s32 $r2, $r2, 16; sub.s32 $r1, $r1, 1; setp.<ge|lt>.s32 $p1, $r1, 0; setp.ge.s32 $p3, $r1, 0; @$p3 bra $L1;"
+    "selp.b32 $r, $r3, $r5, $p1;",
+    "mov.b64 $d2, <0|-8|-40>; mov.b32 $r3, $R; $L1: add.s64 $d1, %in, $d2; ld.global.v2.u32 {$r4, $r5}, [$d1+40];"
+    "$(long-mix) add.s64 $d2, $d2, 8; setp.<lt.s|ne.s|le.s>64 $p1, $d2, $[8..48/8]; @$p1 bra $L1; add.s64 $d, $d, $d2;",
+};
+
+// All lanes make the same number of passes, and each keeps the pass that it liked best.
+constexpr std::string_view kUniformLoops[] = {
+    "and.b32 $r1, $u, 3; mov.b32 $r2, 0; $L1: $(same) add.s32 $r2, $r2, 1; setp.le.s32 $p1, $r2, $r1; @$p1 bra $L1;",
+    "and.b32 $r1, $u, 3; mov.b32 $r2, 0; mov.b32 $r3, -1; mov.b32 $r4, $R; $L1: and.b32 $r5, $rA, 3;"
+    "$L2: mad.lo.s32 $rA, $rA, 69069, %lane; sub.s32 $r5, $r5, 1; setp.gt.s32 $p2, $r5, 0; @$p2 bra $L2; $(flat)"
+    "setp.le.s32 $p3, $rA, $r4; @$p3 bra $L3; mov.b32 $r4, $rA; mov.b32 $r3, $r2;"
+    "$L3: add.s32 $r2, $r2, 1; setp.le.s32 $p1, $r2, $r1; @$p1 bra $L1; mad.lo.s32 %sum, %sum, 33, $r3;",
+};
+
+constexpr std::string_view kMaskedLoops[] = {
+    "and.b32 $r2, $r, 3; mov.b32 $r1, $m; $L1: setp.gt.s32 $p1, $r2, 0; vote.sync.ballot.b32 $r1, $p1, $r1;"
+    "@!$p1 bra $L2; $(r1) sub.s32 $r2, $r2, 1; bra $L1; $L2:",
+};
+
+// Loops with two ways in.
+constexpr std::string_view kIrreducible[] = {
+    "mov.b32 $r1, 0; $(test) @$p1 bra $L8; $L1: $(open) $L8: $(wild) add.s32 $r1, $r1, 1; add.s32 $r, $r, $r1;"
+    "setp.lt.s32 $p2, $r1, $[1..4]; @$p2 bra $L1; $L9:",
+    "mov.b32 $r1, $[1..4]; $(test) @$p1 bra $L2; $L1: $(wild) sub.s32 $r1, $r1, 1; setp.lt.s32 $p2, $r1, 0;"
+    "@$p2 bra $L3; @$P bra $L1; $L2: $(wild) sub.s32 $r1, $r1, 1; setp.lt.s32 $p3, $r1, 0; @$p3 bra $L3; @$P bra $L2;"
+    "bra $L1; $L3:",
+};
+
+// Loops with several ways in, whose short blocks load and store the same few words.
+constexpr std::string_view kMazes[] = {
+    "mov.b32 $r1, $[1..4]; $(fork) @$p1 bra $L2; $L1: $(touch) setp.le.s32 $p2, $r1, 1; @$p2 bra $L3;"
+    "$L2: <|$(touch)> sub.s32 $r1, $r1, 1; bra $L1; $L3: <|$(touch)>",
+    "mov.b32 $r1, $[1..4]; $(fork) @$p1 bra $L2; $L1: $(touch) <|$(wild)> $L2: <|$(touch)> sub.s32 $r1, $r1, 1;"
+    "setp.gt.s32 $p2, $r1, 0; @$p2 bra $L1; <|$(touch)>",
+    "mov.b32 $r1, $[2..6]; $(fork) @$p1 bra <$L2|$L3|$L4>; <|$(fork) @$p1 bra <$L2|$L3|$L4>;>"
+    "$L1: $(turn) $L2: $(turn) $L3: $(turn) $L4: $(turn) $L5: <|$(touch)>",
+};
+// clang-format on
+
+using enum Together;
+
+constexpr Family kFamilies[] = {
+    {.name = "uniform-branches", .weight = 8, .trips = 1, .recipes = kUniformBranches},
+    {.name = "branches", .weight = 20, .trips = 1, .recipes = kBranches},
+    {.name = "masked-branches", .weight = 10, .needs = Mask, .trips = 1, .recipes = kMaskedBranches},
+    {.name = "jumps", .weight = 12, .trips = 1, .recipes = kJumps},
+    {.name = "switches", .weight = 3, .trips = 1, .recipes = kSwitches},
+    {.name = "loops", .weight = 10, .trips = 4, .recipes = kLoops},
+    {.name = "counted-loops", .weight = 4, .trips = 8, .recipes = kCountedLoops},
+    {.name = "uniform-loops", .weight = 6, .needs = Mask, .trips = 4, .recipes = kUniformLoops},
+    {.name = "masked-loops", .weight = 4, .needs = Mask, .trips = 3, .recipes = kMaskedLoops},
+    {.name = "irreducible", .weight = 4, .trips = 4, .recipes = kIrreducible},
+    {.name = "mazes", .weight = 6, .share = 60, .trips = 4, .recipes = kMazes},
+};
+
+}  // namespace
+
+std::span<const Family> control_families() { return kFamilies; }
+
+}  // namespace warpsmith::stress
