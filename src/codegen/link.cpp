@@ -42,6 +42,25 @@ void widen_fetch(uint16_t bytes, isa::Opcode& opcode) {
   opcode += bytes == 128 ? Mod::LTC128B : Mod::LTC256B;
 }
 
+bool may_acquire(const isa::Instruction& instruction) {
+  const isa::Opcode& opcode = instruction.opcode;
+  return (opcode.op == isa::Op::MEMBAR && opcode.has(Mod::SC)) ||
+         (opcode.op == isa::Op::DEPBAR && !opcode.has(Mod::LE));
+}
+
+// A reduction is cheaper than an atomic whose result is dropped, but nothing can wait for it. So this is only for code
+// that never runs with an acquiring fence.
+void reduce_unused_atomics(std::span<isa::Instruction> code) {
+  for (isa::Instruction& instruction : code) {
+    isa::Opcode& opcode = instruction.opcode;
+    const auto& operands = instruction.operands;
+    if (opcode.op != isa::Op::ATOMG || opcode.has(Mod::EXCH) || opcode.has(Mod::CAS)) continue;
+    if (operands[0].reg != isa::kPT || operands[1].reg != isa::kRZ) continue;
+    opcode.op = isa::Op::REDG;
+    instruction.operands = {operands[2], operands[3]};
+  }
+}
+
 void take_symbols(std::span<isa::Instruction> code, const Plan& plan, cubin::Function& image) {
   for (size_t i = 0; i < code.size(); ++i) {
     for (isa::Operand& operand : code[i].operands) {
@@ -75,6 +94,8 @@ void add_lines(const ptx::Module& module, std::span<const isa::Instruction> code
 void link(std::span<Listing> listings, const Plan& plan, bool line_info, cubin::Function& image) {
   const std::vector<uint32_t> starts = join(listings);
   std::vector<isa::Instruction>& code = listings[0].code;
+  const bool is_whole_program = !plan.relocatable || (image.is_kernel && !plan.calls_driver);
+  if (is_whole_program && std::ranges::none_of(code, may_acquire)) reduce_unused_atomics(code);
   const isa::Instruction* current = nullptr;
   try {
     for (isa::Instruction& instruction : code) {

@@ -2,7 +2,12 @@
 // this usually finds nothing; where it could not, this is what keeps the result right.
 //
 // A second fence with no product since the first can hang the GPU. So a fence stays only if a product follows it in its
-// block, with no other fence or wait between. Otherwise the next product gets one of its own.
+// block, with no other fence, wait or barrier between. Otherwise the next product gets one of its own. So does one that
+// follows a memory fence: the warps of a group start a product together, so each must finish its fence first.
+//
+// A warp that leaves with a group still open is an illegal instruction, and one that leaves with products in flight
+// gives up registers that are yet to be written. Groups are closed early for that, and the exit waits. An extra commit
+// is always safe, since it leaves fewer products among the groups that a wait lets stay pending.
 #include <algorithm>
 #include <map>
 #include <optional>
@@ -15,7 +20,29 @@
 namespace warpsmith::codegen {
 namespace {
 
+using enum isa::TimingClass;
 using Registers = std::bitset<256>;
+
+bool leaves(const Inst& inst) { return inst.opcode.op == isa::Op::EXIT || inst.pseudo == Pseudo::Return; }
+
+// Commits each product that can be the last before control leaves the function. That is done at the product, where the
+// whole warpgroup is together and the group is known to be open.
+void close_open_groups(Function& m) {
+  std::vector<bool> leaves_from(m.blocks.size());  // before any product
+  for (bool again = true; std::exchange(again, false);) {
+    for (auto id = static_cast<BlockId>(m.blocks.size()); id-- > 0;) {
+      bool may_leave = std::ranges::any_of(m.ir.blocks[id].successors, [&](BlockId next) { return leaves_from[next]; });
+      for (auto at = m.blocks[id].body.rbegin(); at != m.blocks[id].body.rend(); ++at) {
+        const Inst& inst = m[*at];
+        if (is_matrix_product(inst) && std::exchange(may_leave, false))
+          m.operands(inst).back() = keyword(Mod::gsb0).operand;
+        may_leave |= leaves(inst) || inst.pseudo == Pseudo::Call;
+      }
+      again |= may_leave != leaves_from[id];
+      leaves_from[id] = may_leave;
+    }
+  }
+}
 
 class Protector : Builder {
  public:
@@ -68,10 +95,12 @@ class Protector : Builder {
     origin = m[id].origin;
     const Registers written = m[id].pseudo == Pseudo::Undefined ? Registers() : registers(m.defs(m[id]));
     const Registers touched = m[id].pseudo == Pseudo::Call ? ~Registers() : written | registers(m.uses(m[id]));
+    if (leaves(m[id]) && !flights_.empty()) wait_for_all();
     if (const Flight* flight = conflict(m[id], written, touched)) serialise(*flight);
     const isa::TimingClass timing = m[id].timing;
-    if (timing == isa::TimingClass::GmmaArrive || timing == isa::TimingClass::GmmaWait || m[id].pseudo == Pseudo::Call)
-      withdraw_fence();
+    const bool needs_new_fence = timing == GmmaWait || timing == Fence || timing == Membar;
+    const bool synchronises = timing == Barrier || timing == ClusterBarrier || timing == Syncs || timing == Depbar;
+    if (needs_new_fence || synchronises || timing == GmmaArrive || m[id].pseudo == Pseudo::Call) withdraw_fence();
     if (is_matrix_product(m[id])) {
       if (touched_.all() || (touched_ & touched).any()) {
         withdraw_fence();
@@ -79,19 +108,18 @@ class Protector : Builder {
         touched_.reset();
       }
       unused_fence_.reset();
-    } else if (timing == isa::TimingClass::GmmaArrive) {
+    } else if (timing == GmmaArrive) {
       unused_fence_ = std::ssize(*into);
       touched_.reset();
     } else {
       touched_ |= touched;
     }
-    if (timing == isa::TimingClass::GmmaWait || commits(m, m[id])) touched_.set();
+    if (needs_new_fence || commits(m, m[id])) touched_.set();
     into->push_back(id);
     advance(m, id, flights_);
   }
 
   void serialise(const Flight& flight) {
-    withdraw_fence();
     const auto& instructions = plan_.module.storage.instructions;
     if (!std::exchange(warned_, true)) {
       plan_.warnings.push_back(
@@ -100,7 +128,13 @@ class Protector : Builder {
                "wgmma instructions are serialized in '{}': this line needs R{}, which the wgmma on line {} still holds",
                m.ir.name, m.defs(m[flight.product])[0].fixed, instructions[m[flight.product].origin].line)});
     }
+    wait_for_all();
+  }
+
+  void wait_for_all() {
+    withdraw_fence();
     if (std::ranges::any_of(flights_, [](const Flight& each) { return each.age == 0; })) {
+      if (touched_.all()) emit("WARPGROUP.ARRIVE"_op, {});
       emit("HGMMA.64x8x16.F16"_op,
            {RZ, literal({.kind = isa::Kind::Gdesc, .ureg = isa::kURZ}), RZ, NotUPT, keyword(Mod::gsb0)});
     }
@@ -121,10 +155,9 @@ class Protector : Builder {
 }  // namespace
 
 void protect_matrix_registers(Function& m, Plan& plan) {
-  const auto takes_part = [](const Inst& inst) {
-    return is_matrix_product(inst) || inst.timing == isa::TimingClass::GmmaArrive;
-  };
+  const auto takes_part = [](const Inst& inst) { return is_matrix_product(inst) || inst.timing == GmmaArrive; };
   if (std::ranges::none_of(m.insts, takes_part)) return;
+  close_open_groups(m);
   std::vector<Flights> on_entry = flights_on_entry(m);
   on_entry.resize(m.blocks.size());
   Protector(m, plan).run(on_entry);

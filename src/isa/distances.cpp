@@ -64,6 +64,7 @@ struct Tables {
 
   std::array<std::array<Matrix, kChannels>, 3> hazards{};  // cycles less one, so that 0 is the default
   Matrix issue{};
+  Matrix spacing{};  // at least `issue`
 
   static constexpr void fill(Matrix& matrix, Set first, Set second, unsigned cycles) {
     first.each([&](int a) { second.each([&](int b) { matrix[a][b] = cycles - 1; }); });
@@ -90,7 +91,11 @@ struct Tables {
       });
     });
   }
-  constexpr void gap(Set first, Set second, unsigned cycles) { fill(issue, first, second, cycles); }
+  constexpr void gap(Set first, Set second, unsigned cycles) {
+    fill(issue, first, second, cycles);
+    fill(spacing, first, second, cycles);
+  }
+  constexpr void margin(Set first, Set second, unsigned cycles) { fill(spacing, first, second, cycles); }
 };
 
 constexpr void register_reads(Tables& t) {
@@ -208,7 +213,11 @@ constexpr void uniform_predicates(Tables& t) {
 }
 
 constexpr void issue_gaps(Tables& t) {
-  t.gap(Barrier, kVariable | Double | Umov | Uldc | kBranch | Bssy | Gmma, 6);
+  // A warp runs on for some cycles after its BAR. Nop has the signals to other grids and to the host.
+  constexpr Set kObservable = kVariable | Gmma | GmmaArrive | GmmaWait | ClusterBarrier | ErrorBarrier | Depbar | Nop;
+  t.gap(Barrier, kObservable | Double | Umov | Uldc | kBranch | Bssy, 6);
+  t.margin(Barrier | ErrorBarrier, Nop | ClusterBarrier, 8);
+  t.margin(ClusterBarrier, kObservable, 6);  // ptxas always has a branch here
   t.gap(Bssy, Branch | Bssy, 4);
   t.gap(ClusterBarrier, ClusterBarrier, 6);
   t.gap(ErrorBarrier, ClusterBarrier, 8);
@@ -255,7 +264,7 @@ constexpr auto kLongest = [] {
     const auto raise = [first](uint8_t& longest, const Tables::Matrix& matrix) {
       for (const uint8_t entry : matrix[first]) longest = std::max(longest, unpack(entry).cycles);
     };
-    raise(table[first].issue, kTables.issue);
+    raise(table[first].issue, kTables.spacing);
     for (size_t channel = 0; channel < kChannels; ++channel) {
       const size_t file = channel == kGuardP ? size_t{kP} : channel == kGuardUP ? size_t{kUP} : channel;
       raise(table[first].after_write[file], kTables.hazards[static_cast<size_t>(ReadAfterWrite)][channel]);
@@ -275,6 +284,10 @@ Distance distance(Hazard hazard, TimingClass first, TimingClass second, File fil
 
 Distance issue_distance(TimingClass first, TimingClass second) {
   return unpack(kTables.issue[static_cast<size_t>(first)][static_cast<size_t>(second)]);
+}
+
+unsigned issue_spacing(TimingClass first, TimingClass second) {
+  return unpack(kTables.spacing[static_cast<size_t>(first)][static_cast<size_t>(second)]).cycles;
 }
 
 unsigned longest_distance(TimingClass first, File file, bool write) {

@@ -114,8 +114,10 @@ Distance distance(Hazard hazard, TimingClass first, TimingClass second, File fil
 
 // What two instructions need even when they share no register. Pipe occupancy is not in it: the hardware enforces that.
 Distance issue_distance(TimingClass first, TimingClass second);
+// What our own code leaves: that distance, or more where ptxas usually leaves more and no test has shown why.
+unsigned issue_spacing(TimingClass first, TimingClass second);
 
-// The most that distance() and issue_distance() give for any second instruction.
+// The most that distance() and issue_spacing() give for any second instruction.
 unsigned longest_distance(TimingClass first, File file, bool write);
 unsigned longest_issue_distance(TimingClass first);
 constexpr unsigned kLongestDistance = 64;

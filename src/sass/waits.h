@@ -5,8 +5,10 @@
 //    cp.async.bulk.wait_group n are `DEPBAR.LE SB0, n`. Nothing else is given a scoreboard that a DEPBAR.LE names.
 //  - WARPGROUP.ARRIVE, the gsb0 of a group's last HGMMA and WARPGROUP.DEPBAR are the caller's to place, and the
 //    registers of an HGMMA in flight the caller's to leave alone.
-//  - An acquire is a wait. CCTL.IVALL and MEMBAR.*.CTA wait for every load in flight; a NOP waits for those that can
-//    acquire (LDS, atomics and .STRONG loads). Memory instructions wait for FENCE, MEMBAR.*.CTA and mbarrier set-up.
+//  - An acquire is a wait. CCTL.IVALL, MEMBAR.*.CTA and `DEPBAR {set}` wait for every load in flight; a NOP waits for
+//    those that can acquire (LDS, atomics, .STRONG loads and tests of an mbarrier's phase).
+//  - Whatever another thread could observe waits for FENCE, MEMBAR.*.CTA, mbarrier set-up, and the publishing of a
+//    tensor map. As in ptxas's code, that is an ATOMG.EXCH with no result and no descriptor.
 //  - Scoreboards stay pending across branches and loops, but calls, returns and indirect branches wait for them all,
 //    even when their guard is false.
 #pragma once

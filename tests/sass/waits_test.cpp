@@ -128,6 +128,27 @@ TEST(Scoreboards, MakeAcquiresAndFencesTakeEffect) {
   EXPECT_TRUE(waits_for_result(placed({"FENCE.VIEW.ASYNC.S", "BAR.SYNC.DEFER_BLOCKING 0x0"}), 1, 0));
 }
 
+TEST(Scoreboards, HoldBackWhateverOthersCanObserve) {
+  for (const char* first : {"FENCE.VIEW.ASYNC.S", "SYNCS.CCTL.IV [R0+URZ]", "SYNCS.EXCH.64 URZ, [UR4], UR6",
+                            "ATOMG.E.EXCH.STRONG.GPU PT, RZ, [R2], R0"}) {
+    for (const char* second : {"HGMMA.64x8x16.F32 R8, gdesc[UR4], R8, gsb0", "BAR.SYNC.DEFER_BLOCKING 0x0", "PREEXIT",
+                               "SYNCS.CCTL.IV [R1+URZ]", "STG.E.STRONG.GPU desc[UR4][R4.64], R1", "EXIT"})
+      EXPECT_TRUE(waits_for_result(placed({first, second}), 1, 0)) << first << "; " << second;
+  }
+  EXPECT_EQ(placed({"ATOMG.E.EXCH.STRONG.GPU PT, RZ, desc[UR4][R2.64], R0", "PREEXIT"})[1].control.wait_mask, 0);
+}
+
+TEST(Scoreboards, LetAFenceAcquireThroughAnyRead) {
+  for (const char* read : {"SYNCS.PHASECHK.TRANS64.TRYWAIT P0, [R0+URZ], R1", "ATOMS.ADD RZ, [R0], R1",
+                           "ATOMG.E.ADD.STRONG.GPU PT, RZ, desc[UR4][R2.64], R0", "LDG.E R0, desc[UR4][R2.64]"})
+    EXPECT_TRUE(waits_for_result(placed({read, "DEPBAR {5,4,3,2,1,0}"}), 1, 0)) << read;
+}
+
+TEST(Stalls, KeepSignalsBehindABarrier) {
+  for (const char* signal : {"PREEXIT", "BPT.TRAP 0x1", "UCGABAR_ARV"})
+    EXPECT_EQ(placed({"BAR.SYNC.DEFER_BLOCKING 0x0", signal})[0].control.stall, 8) << signal;
+}
+
 TEST(Scoreboards, OfAProductAreWaitedOnAtItsArrive) {
   const Code code =
       placed({"LDSM.16.M88.4 R4, [R0]", "WARPGROUP.ARRIVE", "HGMMA.64x8x16.F32 R8, R4, gdesc[UR4], R8, gsb0"});

@@ -37,6 +37,7 @@ class Atomic {
   void select();
 
  private:
+  bool publishes() const { return call.spelling.opcode == ptx::Opcode::TensormapCpFenceproxy; }
   isa::Opcode with_operation(isa::Opcode opcode) const;
   // `old` may be empty. A guard replaces the IR's.
   void emit(Run old, Run operand, Src guard = {});
@@ -70,8 +71,8 @@ Atomic::Atomic(Selector& selector, const Intrinsic& intrinsic)
   for (uint32_t i = 0; i < words; ++i) used |= s.used(call.result(i));
   // The fence that follows can wait only for an operation that returns something.
   const ptx::Semantics semantics = call.spelling.semantics;
-  used |= words > 0 && (semantics == ptx::Semantics::Acquire || semantics == ptx::Semantics::AcqRel ||
-                        call.spelling.opcode == ptx::Opcode::TensormapCpFenceproxy);
+  used |= words > 0 && (semantics == ptx::Semantics::Acquire || semantics == ptx::Semantics::AcqRel);
+  if (publishes() && scope != ptx::Scope::Sys) scope = ptx::Scope::Gpu;  // tensor maps are fetched through L2
   const bool multimem =
       call.spelling.opcode == ptx::Opcode::MultimemRed || call.spelling.opcode == ptx::Opcode::MultimemLdReduce;
   if (scope == ptx::Scope::None && multimem) scope = ptx::Scope::Sys;
@@ -112,13 +113,14 @@ void Atomic::emit(Run old, Run operand, Src guard) {
   Address address = wide_address(s, call[kAddress], space, call.input(kPolicy).empty() ? Value::None : call[kPolicy]);
   const auto ordered = [&](isa::Opcode base) { return with_operation(base) + Mod::STRONG + scope_modifier(scope); };
   const bool global = space == Space::Global || call.spelling.opcode == ptx::Opcode::MultimemRed;
-  if (global && old.empty() && !swaps && operation != Mod::EXCH)
-    return put(ordered("REDG.E"_op), {mem(address), reg(operand)}, guard);
+  // An atom is a read even if its result is unused. link() makes it a reduction if no fence can acquire through it.
+  if (global && words == 0 && !swaps) return put(ordered("REDG.E"_op), {mem(address), reg(operand)}, guard);
   const isa::Opcode opcode = ordered(global ? "ATOMG.E"_op : "ATOM.E"_op);
   const Arg done = reports ? def(s.result(call.result(words))) : PT;
   const Arg result = old.empty() ? RZ : def(old);
+  // The missing descriptor is also what tells the publishing of a tensor map from other exchanges: see sass/waits.h.
+  if (swaps || publishes()) address.descriptor = {};
   if (!swaps) return put(opcode, {done, result, mem(address), reg(operand)}, guard);
-  address.descriptor = {};
   put(opcode, {done, result, mem(address), reg(s.words(call.input(kExpected))), reg(operand)}, guard);
 }
 
@@ -203,7 +205,7 @@ void Atomic::select() {
     load_reduced();
   } else if (!combine_within_warp()) {
     const std::vector<Reg> operand = s.words(call.input(kOperand));
-    if (call.spelling.opcode != ptx::Opcode::TensormapCpFenceproxy) release_before(s, call.spelling, scope);
+    if (!publishes()) release_before(s, call.spelling, scope);
     emit(used ? s.results(call.value, words) : std::vector<Reg>{}, operand);
   }
   acquire_after(s, call.spelling, scope);

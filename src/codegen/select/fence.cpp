@@ -15,9 +15,13 @@ void fence_async_view(Selector& s, Scope scope) {
   s.act("FENCE.VIEW.ASYNC.S"_op, {});
 }
 
+// A fence acquires through whatever the thread has read before it, so it waits for all that is in flight.
+void wait_for_everything(Selector& s) { s.act("DEPBAR"_op, {imm(kAllScoreboards)}); }
+
+// Tensor maps are fetched through L2, so no scope is narrower than the GPU.
 void fence_tensor_map(Selector& s, const Intrinsic& call) {
-  if (call.inputs() == 0) return release(s, Scope::Gpu);
-  s.act("DEPBAR"_op, {imm(kAllScoreboards)});
+  if (call.inputs() == 0) return release(s, call.spelling.scope == Scope::Sys ? Scope::Sys : Scope::Gpu);
+  wait_for_everything(s);
   act_where(s, s.predicate(call[0]), "UTMACCTL.IV"_op, {umem(s.words(call.input(1)))});
 }
 
@@ -58,13 +62,16 @@ void acquire_after(Selector& s, const ptx::Spelling& spelling, Scope scope) {
 
 void select_fence(Selector& s, const Intrinsic& call) {
   const ptx::Opcode opcode = call.spelling.opcode;
-  if (call.has(Modifier::MbarrierInit) || call.has(Modifier::SyncRestrictSharedCluster)) return acquire(s, Scope::Cta);
+  if (call.has(Modifier::MbarrierInit)) return acquire(s, Scope::Cta);
+  if (call.has(Modifier::SyncRestrictSharedCluster)) return wait_for_everything(s);
   if (call.has(Modifier::SyncRestrictSharedCta)) return fence_async_view(s, Scope::Cta);
   if (opcode == ptx::Opcode::FenceProxy || opcode == ptx::Opcode::MembarProxy) return fence_proxy(s, call);
   const Scope scope = call.spelling.scope;
   const Semantics semantics = opcode == ptx::Opcode::Membar ? Semantics::Sc : call.spelling.semantics;
   if (semantics != Semantics::Acquire) release(s, scope, semantics == Semantics::Sc ? Mod::SC : Mod::ALL);
-  if (semantics != Semantics::Release && (semantics != Semantics::Sc || scope != Scope::Cta)) acquire(s, scope);
+  if (semantics == Semantics::Release) return;
+  if (semantics != Semantics::Sc) wait_for_everything(s);
+  if (scope != Scope::Cta) acquire(s, scope);
 }
 
 }  // namespace warpsmith::codegen

@@ -16,6 +16,10 @@ int32_t longest_after(const Touch& touch) {
   return static_cast<int32_t>(isa::longest_distance(touch.port, touch.file, touch.use == Use::Write));
 }
 
+int32_t spacing(TimingClass first, TimingClass second) {
+  return static_cast<int32_t>(isa::issue_spacing(first, second));
+}
+
 class Sweep {
  public:
   explicit Sweep(Steps& steps) : steps_(steps) {}
@@ -111,7 +115,7 @@ class Sweep {
     Floors& floors = floors_[step.kept ? 1 : 0];
     if (const unsigned longest = isa::longest_issue_distance(step.timing_class); longest > 1) {
       for (size_t other = 0; other < isa::kTimingClasses; ++other) {
-        const int32_t ready = now_ + isa::issue_distance(step.timing_class, static_cast<TimingClass>(other)).cycles;
+        const int32_t ready = now_ + spacing(step.timing_class, static_cast<TimingClass>(other));
         floors.class_ready[other] = std::max(floors.class_ready[other], ready);
       }
       floors.all_quiet = std::max<int32_t>(floors.all_quiet, now_ + longest);
@@ -212,7 +216,7 @@ class TakenBranches {
   }
 
   int32_t required(uint32_t first, uint32_t second) {
-    int32_t cycles = isa::issue_distance(steps_[first].timing_class, steps_[second].timing_class).cycles;
+    int32_t cycles = spacing(steps_[first].timing_class, steps_[second].timing_class);
     for (const Touch& a : steps_.touches_of(first)) {
       for (const Touch& b : steps_.touches_of(second)) {
         if (a.slot >= b.end() || b.slot >= a.end() || !a.is_register() || !b.is_register()) continue;

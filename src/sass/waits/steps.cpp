@@ -27,6 +27,7 @@ bool may_acquire(const isa::Opcode& opcode) {
     case Op::ATOM:
     case Op::ATOMG:
     case Op::ATOMS: return true;
+    case Op::SYNCS: return opcode.has(Mod::PHASECHK);
     case Op::LD:
     case Op::LDG:
     case Op::LDGMC: return opcode.has(Mod::STRONG);
@@ -34,19 +35,26 @@ bool may_acquire(const isa::Opcode& opcode) {
   }
 }
 
-bool sets_up_mbarrier(const isa::Opcode& opcode) {
-  return opcode.op == Op::SYNCS && (opcode.has(Mod::EXCH) || opcode.has(Mod::CCTL));
+bool initialises_mbarrier(const isa::Opcode& opcode) { return opcode.op == Op::SYNCS && opcode.has(Mod::EXCH); }
+
+bool publishes_tensor_map(const Instruction& instruction) {
+  if (instruction.opcode.op != Op::ATOMG || !instruction.opcode.has(Mod::EXCH)) return false;
+  return instruction.operands[1].reg == isa::kRZ && instruction.operands[2].desc == isa::kAbsent;
 }
 
-bool reaches_memory(const Step& step) {
+// Whether it accesses memory, or lets another thread, grid or the host go on to do so.
+bool is_observable(Op op, const Step& step) {
   using enum TimingClass;
+  if (op == Op::PREEXIT || op == Op::ACQBULK || op == Op::BPT || op == Op::EXIT || op == Op::NANOSLEEP) return true;
   switch (step.timing_class) {
     case UniformMemory:
     case Fence:
     case Membar:
     case Barrier:
     case ClusterBarrier:
+    case Gmma:
     case GmmaArrive:
+    case Depbar:
     case Other: return true;
     default: return step.timing().pipe == isa::Pipe::Memory;
   }
@@ -111,12 +119,15 @@ class Builder {
 
   void add_orderings(const Instruction& instruction, Step& step) {
     const isa::Opcode& opcode = instruction.opcode;
-    if (reaches_memory(step)) {
+    if (is_observable(opcode.op, step)) {
       order(kFenced, Use::Await);
-      if (!sets_up_mbarrier(opcode)) order(kInitialised, Use::Await);
+      if (!initialises_mbarrier(opcode)) order(kInitialised, Use::Await);
+    }
+    if (publishes_tensor_map(instruction) || (opcode.op == Op::SYNCS && opcode.has(Mod::CCTL))) {
+      order(kFenced, Use::Signal, kResults);
     }
     if (may_acquire(opcode)) order(kAcquired, Use::Signal, kResults);
-    if (sets_up_mbarrier(opcode)) order(kInitialised, Use::Signal, kResults);
+    if (initialises_mbarrier(opcode)) order(kInitialised, Use::Signal, kResults);
     if (step.timing_class == TimingClass::UniformMemory && opcode.op != Op::UTMACMDFLUSH) {
       order(kUniformSources, Use::Signal, kSources);
     }
@@ -143,7 +154,10 @@ class Builder {
         break;
       case Op::LDGDEPBAR:
       case Op::UTMACMDFLUSH: out_.reserved_scoreboards |= 1; break;
-      case Op::DEPBAR: reserve_counted(instruction); break;
+      case Op::DEPBAR:
+        step.drains = !opcode.has(Mod::LE);
+        reserve_counted(instruction);
+        break;
       default: break;
     }
   }

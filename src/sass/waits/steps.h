@@ -16,7 +16,7 @@ enum Slot : uint16_t {
   kFirstB = 16,
   kFirstUR = 32,
   kFenced = 96,     // a fence has yet to finish
-  kInitialised,     // an mbarrier is being set up or invalidated
+  kInitialised,     // an mbarrier is being initialised
   kAcquired,        // a load that may acquire has yet to return
   kUniformSources,  // an instruction has yet to read its uniform registers
   kFirstR,
