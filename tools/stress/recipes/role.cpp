@@ -29,8 +29,8 @@ constexpr std::string_view kPipelines[] = {
 // The producer writes global memory, and reaches the barrier only in a callee. The consumer's loop is long enough for
 // its load to start an iteration early.
 constexpr std::string_view kRelays[] = {
-    "and.b32 $r1, $u, 1; add.s32 $r1, $r1, <1|2>; rem.u32 $r2, %thread, $T; sub.s32 $r2, $r2, %thread;"
-    "mad.wide.s32 $d1, $r2, $S, %mine; setp.eq.u32 $p1, %team, 0; <@$p1 bra $L2|@!$p1 bra $L5; bra $L2>;"
+    "and.b32 $r1, $u, 1; add.s32 $r1, $r1, <1|2>; sub.s32 $r2, $1<0|1>, %team;"
+    "mad.wide.s32 $d1, $r2, $S * $T, %mine; setp.eq.u32 $p1, %team, $1; <@$p1 bra $L2|@!$p1 bra $L5; bra $L2>;"
     "$L5: bar.sync 2, $N; $L1: bar.sync 2, $N; ld.global.u32 $r3, [$d1+64]; or.b32 $r4, $r3, 1; add.s32 $r5, $r3, $K;"
     "$(long-mix) add.s64 $d1, $d1, 4; $(again) @$p2 bra $L1; bra $L3;"
     "$L2: $(call signal$n) $L4: st.global.u32 [$d1+64], $r; $(call signal$n) add.s64 $d1, $d1, 4; $(again)"
