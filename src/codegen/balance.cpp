@@ -1,5 +1,8 @@
 // The ALU takes a warp every other cycle, and so does the half of the multiplier that does integers. Moves, two-way
 // sums, carries and left shifts can run on either, so in each block they go to the one with less to do.
+//
+// Precondition: operands are legal, and the instruction has one result, so that no carry out is lost. Both forms give
+// the same word.
 #include <algorithm>
 #include <optional>
 

@@ -1,5 +1,7 @@
 // Packed halves run on the multiplier's heavy half, or as HFMA2.MMA on the pipe that doubles use, and the full rate
 // takes both. The second is slower to answer, so it gets work only in a block that the first would hold up.
+//
+// Precondition: no operand selects a half. A product gains the addend -0 and a sum the factor 1, which change no bit.
 #include <algorithm>
 
 #include "codegen/passes.h"

@@ -1,3 +1,7 @@
+// Saves its caller's convergence barriers as a recursive function starts, and puts them back as it returns.
+//
+// Precondition: threads that enter together return together. A second group would put back members that have long gone,
+// so compiler/reconvergence.cpp gives any other recursive function no barrier.
 #include "codegen/builder.h"
 #include "codegen/passes.h"
 

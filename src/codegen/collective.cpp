@@ -4,6 +4,9 @@
 //
 // To spare the allocator, that happens on a detour which BRA.DIV takes only if a thread is missing. It borrows R4 to R7
 // and P0, and keeps what they held in the frame.
+//
+// Precondition: registers are assigned, and the frame has room for what a detour borrows. The function may be any of
+// the kernel's, since threads meet across calls too.
 #include "codegen/collective.h"
 
 #include <utility>
@@ -82,6 +85,14 @@ void Collectives::fetch(uint8_t to, Operand from) {
   is_borrowed(from) ? put("LDL"_op, {r(to), slot(saved_ + 4 * (from.reg - kValue))}) : put("MOV"_op, {r(to), from});
 }
 
+// In pairs, since the stack pointer may only be a multiple of 8.
+void Collectives::move_borrowed(bool to_frame) {
+  for (const uint8_t first : {kValue, kThird}) {
+    const Operand place = slot(saved_ + 4 * (first - kValue));
+    to_frame ? put("STL.64"_op, {place, r(first)}) : put("LDL.64"_op, {r(first), place});
+  }
+}
+
 // Hands the results in R4 and P0 to their owners, and restores the rest.
 void Collectives::deliver(Operand word, Operand predicate) {
   if (predicate != kTrue) put("SEL"_op, {r(kThird), kNoWord, immediate(1), p(0)});
@@ -93,7 +104,7 @@ void Collectives::deliver(Operand word, Operand predicate) {
   } else if (word != kNoWord) {
     put("MOV"_op, {word, r(kValue)});
   }
-  put("LDL.128"_op, {r(kValue), slot(saved_)});
+  move_borrowed(false);
 }
 
 // Even here the mask must be in the same register everywhere, the whole warp's included.
@@ -110,7 +121,7 @@ void Collectives::emit_detour(const Gathering& gathering) {
   const Op op = shared.opcode.op;
   if (op == Op::NOP) return emit_empty_detour(gathering);
   if (operands.empty()) return run_together(std::nullopt, shared, {});
-  put("STL.128"_op, {slot(saved_), r(kValue)});
+  move_borrowed(true);
   put("P2R"_op, {r(kValue), kPredicates, kNoWord, immediate(1)});
   put("STL"_op, {slot(saved_ + kSavedPredicates), r(kValue)});
   if (operands.back().kind == Kind::P) {

@@ -40,6 +40,7 @@ class Collectives {
   void run_together(std::optional<uint8_t> mask, const isa::Instruction& instruction,
                     std::optional<isa::Operand> result);
   void fetch(uint8_t to, isa::Operand from);
+  void move_borrowed(bool to_frame);
   void deliver(isa::Operand word, isa::Operand predicate);
   void emit_empty_detour(const Gathering& gathering);
   void emit_detour(const Gathering& gathering);

@@ -1,3 +1,7 @@
+// Moves a uniform source into the one operand that can take it, to save a copy.
+//
+// Precondition: the operand that takes any file is the second source. What trades places with it is a register of one
+// word, and the two sources commute, perhaps after the instruction is adjusted.
 #include "codegen/commute.h"
 
 #include <algorithm>

@@ -1,3 +1,6 @@
+// Removes the machine instructions that selection or legalising made needless.
+//
+// Precondition: an instruction that matters beyond its results carries effects that say so, or has no result.
 #include <algorithm>
 #include <utility>
 

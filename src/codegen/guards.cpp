@@ -2,6 +2,9 @@
 //
 // An instruction that already has that guard stays where it is. A pure one takes the selection's place, and only if
 // `old` dies there, since a copy would cost as much as the selection did.
+//
+// Precondition: the code is in SSA form and not yet scheduled, and `old` is computed before the instruction that gets
+// it as its tied source. Only an instruction with no effects moves, and only down its own block.
 #include <algorithm>
 
 #include "codegen/builder.h"

@@ -1,5 +1,8 @@
 // Copies are shared within a block. Those of constants also leave innermost loops, and uniform ones, which cost no
 // vector register, move to the kernel's entry.
+//
+// Precondition: a uniform register keeps its value only if it was written where the whole warp was together. Parted
+// threads use one as scratch, and doomed threads read none that was written before they left.
 #include <algorithm>
 
 #include <utility>

@@ -4,8 +4,10 @@
 #include <optional>
 #include <utility>
 
+#include "analysis/calls.h"
 #include "codegen/passes.h"
 #include "compiler/assumptions.h"
+#include "compiler/reconvergence.h"
 #include "compiler/resources.h"
 #include "compiler/steering.h"
 #include "ir/cfg.h"
@@ -16,8 +18,6 @@
 namespace warpsmith::compiler {
 namespace {
 
-constexpr unsigned kSubroutineLevels = 3;
-
 // One function on its way through the passes.
 struct Unit {
   const Options& options;
@@ -27,6 +27,7 @@ struct Unit {
   codegen::Listing& listing;
   const opt::probes::Plan& probes;
   const cubin::Function& kernel;
+  ir::Summary& summary;
   std::optional<codegen::Function> m;
   opt::Uniformity uniformity;
   bool reshaped = false;  // since it was last simplified
@@ -54,36 +55,6 @@ void specialise(Unit& u) {
   clean_up(u);
 }
 
-// Convergence barriers are shared by a whole chain of calls: see convention.h.
-void find_uniformity(Unit& u) {
-  unsigned end = codegen::kBarriers;
-  bool apart = u.f.irreducible;
-  for (const ir::Inst& inst : u.f.insts) {
-    if (inst.op != ir::Op::Call || inst.as<ir::Callee>().external) continue;
-    const codegen::Footprint& callee = u.plan.footprints[inst.as<ir::Callee>().index];
-    end = std::min<unsigned>(end, callee.first_barrier);
-    apart |= callee.returns_apart && &callee != &u.footprint;
-  }
-  const bool is_root = u.f.is_kernel || u.f.exported;
-  // ptxas's functions keep no higher ones for their caller.
-  if (u.plan.relocatable && u.plan.calls_driver && u.f.is_kernel)
-    end = std::min<unsigned>(end, codegen::kFirstSubroutineBarrier);
-  // An exported function has only those that it need not keep, and so none if it makes calls itself. To put others back
-  // would be wrong if an unseen callee let threads return apart: see below.
-  if (u.f.exported) end = codegen::kExternalBarriers;
-  const unsigned lowest =
-      is_root ? (u.plan.calls_driver ? codegen::kExternalBarriers : 0) : codegen::kFirstSubroutineBarrier;
-  const unsigned room =
-      u.f.recursive ? codegen::kFirstSubroutineBarrier - codegen::kFirstRecursiveBarrier : end - lowest;
-  u.uniformity = opt::find_uniformity(u.f, is_root ? room : std::min(room, kSubroutineLevels));
-  u.footprint.returns_apart =
-      apart || room == 0 || std::ranges::any_of(u.uniformity.blocks, &opt::BlockConvergence::yields);
-  // A recursive function puts its caller's barriers back as it returns. A second group of threads to do that would
-  // bring back members that have long gone.
-  if (u.f.recursive && u.footprint.returns_apart) u.uniformity = opt::find_uniformity(u.f, 0);
-  if (!u.f.recursive) u.footprint.first_barrier = is_root ? lowest : end - u.uniformity.levels;
-}
-
 // From here on only the function's control flow is needed.
 void select(Unit& u) {
   codegen::select(u.m.emplace(u.f), u.plan, u.uniformity);
@@ -100,6 +71,7 @@ struct Pass {
 // All that decides a result's bits comes before any pass that depends on the level.
 constexpr Pass kPasses[] = {
     {"direct", 0, [](Unit& u) { opt::make_accesses_direct(u.f); }},
+    {"reciprocals", 0, [](Unit& u) { opt::fold_reciprocals(u.f); }},
     {"simplify", 0, clean_up},
     {"fuse", 0, fuse},
     {"equal-phis", 1, [](Unit& u) { u.reshaped |= opt::merge_equal_phis(u.f); }},
@@ -118,7 +90,11 @@ constexpr Pass kPasses[] = {
     {"tidy", 2, tidy},
     {"advance", 2, [](Unit& u) { opt::advance_loads(u.f); }, &codegen::Tuning::advance},
     {"steer", 1, [](Unit& u) { steer(u.f, u.plan.tuning); }},
-    {"uniformity", 0, find_uniformity},
+    {"summarise", 0,
+     [](Unit& u) {
+       if (!u.f.is_kernel) u.summary = analysis::summarise(u.f);
+     }},
+    {"uniformity", 0, [](Unit& u) { u.uniformity = plan_reconvergence(u.f, u.plan, u.footprint); }},
     {"select", 0, select},
     {"preserve", 0, [](Unit& u) { u.f.recursive ? codegen::preserve_barriers(*u.m, u.uniformity.levels) : void(); }},
     {"sweep", 0, [](Unit& u) { codegen::remove_dead_code(*u.m); }},
@@ -143,22 +119,6 @@ void after_pass(std::string_view name, Unit& u, CompiledKernel& out) {
   if (u.options.validate || !u.options.dump_after.empty()) out.timings.lap("");
 }
 
-// Callees before their callers, but for cycles.
-std::vector<uint32_t> bottom_up(const translate::Kernel& kernel) {
-  if (kernel.functions.size() == 1) return {0};
-  std::vector<std::vector<uint32_t>> callees(kernel.functions.size());
-  for (size_t i = 0; i < callees.size(); ++i) {
-    for (const ir::Inst& inst : kernel.functions[i]->insts) {
-      if (inst.op == ir::Op::Call && !inst.as<ir::Callee>().external) callees[i].push_back(inst.as<ir::Callee>().index);
-    }
-  }
-  std::vector<uint32_t> order = ir::reverse_postorder(callees.size(), 0, [&](uint32_t caller, uint32_t i) {
-    return i < callees[caller].size() ? callees[caller][i] : ir::kNoBlock;
-  });
-  std::ranges::reverse(order);
-  return order;
-}
-
 }  // namespace
 
 bool is_pass_name(std::string_view name) {
@@ -174,8 +134,12 @@ CompiledKernel compile_kernel(const translate::Program& program, const Job& job,
   std::vector<codegen::Listing> listings(kernel.functions.size());
   out.image = std::move(kernel.image);
   if (options.details) out.report.variable_bytes.resize(listings.size());
-  for (const uint32_t index : bottom_up(kernel)) {
-    Unit unit{options, plan, *kernel.functions[index], plan.footprints[index], listings[index], probes, out.image};
+  std::vector<ir::Summary> summaries(listings.size(), ir::kUnseenCallee);
+  for (const uint32_t index : analysis::bottom_up(kernel.functions)) {
+    kernel.functions[index]->callees = summaries;
+    if (summaries.size() > 1) ir::find_cold_blocks(*kernel.functions[index]);
+    Unit unit{options, plan,      *kernel.functions[index], plan.footprints[index], listings[index],
+              probes,  out.image, summaries[index]};
     after_pass("translate", unit, out);
     for (const Pass& pass : kPasses) {
       if (pass.level > options.opt_level || (pass.wanted != nullptr && options.tuning.*pass.wanted == 0)) continue;

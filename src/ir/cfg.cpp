@@ -1,3 +1,7 @@
+// Edits to edges that keep phis in step with predecessors.
+//
+// Precondition: a branch's two successors differ, so an edge is known by its ends. Loops and dominators are those of
+// the last order_blocks().
 #include "ir/cfg.h"
 
 #include <algorithm>

@@ -9,6 +9,9 @@ namespace warpsmith::ir {
 // close a cycle goes forward. Then finds dominators and loops. Gives each old block's new number, or kNoBlock.
 std::vector<BlockId> order_blocks(Function& f);
 
+// Works out Block::doomed and Block::cold. order_blocks() does it too, so this is for when the callees become known.
+void find_cold_blocks(Function& f);
+
 // Gives every loop one latch and a block of its own to enter from, and splits the edges that leave a branch for a join.
 void normalise_edges(Function& f);
 
@@ -24,6 +27,9 @@ void hand_over_successors(Function& f, BlockId block, BlockId heir);
 
 // Whether a block does nothing but end the thread.
 bool only_exits(const Function& f, BlockId block);
+
+// Whether the other threads of a warp may take one that enters this block as gone.
+inline bool is_dead_end(const Function& f, BlockId block) { return f.blocks[block].doomed || only_exits(f, block); }
 
 // Cooper, Harvey and Kennedy's algorithm, on nodes in reverse postorder. Node 0 is the root and its own dominator.
 // `for_inputs(node, visit)` visits the nodes with an edge to it, best from last to first.

@@ -55,4 +55,39 @@ struct Effects {
   bool removable() const { return writes == 0 && !has(kBlocks | kBoundary | kYields); }
 };
 
+// The ways in which an operation deals with other threads. Those of one kind meet each other, even in other functions.
+namespace sync {
+constexpr uint8_t kShuffle = 1;
+constexpr uint8_t kVote = 2;  // or a match or an election, which may be made of votes
+constexpr uint8_t kReduction = 4;
+constexpr uint8_t kWarpBarrier = 8;
+constexpr uint8_t kBlockBarrier = 16;
+constexpr uint8_t kFence = 32;
+constexpr uint8_t kCoherentLoad = 64;  // a weak load that names a level of the caches
+constexpr uint8_t kCollectives = kShuffle | kVote | kReduction | kWarpBarrier;
+constexpr uint8_t kAll = 127;
+
+// Code from before the memory model polls with ld.cg and membar.
+constexpr bool polls_behind_fence(uint8_t kinds) { return (kinds & kFence) != 0 && (kinds & kCoherentLoad) != 0; }
+}  // namespace sync
+
+// What an instruction may do to its thread and to others. For a call, that is all that the callee may do.
+struct Summary {
+  Effects effects;
+  uint8_t sync = 0;
+  bool waits = false;  // for the program's other threads: it has a barrier, a collective or a poll
+  bool exits = false;
+  bool traps = false;
+  bool returns = false;
+};
+
+// For a callee that is in another object, is called through a pointer there, or has yet to be summarised.
+constexpr Summary kUnseenCallee{
+    .effects = {state::kAll, state::kAll, Effects::kBoundary | Effects::kPolls | Effects::kBlocks, Agreement::Never},
+    .sync = sync::kAll,
+    .waits = true,
+    .exits = true,
+    .traps = true,
+    .returns = true};
+
 }  // namespace warpsmith::ir

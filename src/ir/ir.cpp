@@ -31,14 +31,31 @@ Effects Function::declared_effects(const Inst& inst) const {
     case Op::Sample:
       if (inst.as<SpecialId>().passive) return {state::kAll, state::kOrder, Effects::kBoundary, Agreement::Never};
       return {state::kAll, state::kOrder, Effects::kBoundary | Effects::kPolls, Agreement::Never};
-    case Op::Call:
-      if (inst.as<Callee>().computes_only) return {.flags = Effects::kUnbounded, .agreement = Agreement::Never};
-      return {state::kAll, state::kAll, Effects::kBoundary | Effects::kPolls | Effects::kBlocks, Agreement::Never};
+    case Op::Polled: return {.flags = Effects::kPolls};
+    case Op::Call: return summary(inst.as<Callee>()).effects;
     case Op::Return:
     case Op::Exit:
     case Op::Trap: return {state::kAll, state::kAll, Effects::kBoundary};
     default: return operation(inst).effects;
   }
+}
+
+Summary Function::summary(Callee callee) const {
+  if (callee.computes_only) return {.effects = {0, 0, Effects::kUnbounded, Agreement::Never}, .returns = true};
+  if (callee.of_driver) return {.effects = kUnseenCallee.effects, .traps = true, .returns = !callee.never_returns};
+  return callee.external || callee.index >= callees.size() ? kUnseenCallee : callees[callee.index];
+}
+
+Summary Function::summary(const Inst& inst) const {
+  if (inst.op == Op::Call) return summary(inst.as<Callee>());
+  const Effects own = effects(inst);
+  const bool has_operation = inst.op == Op::Load || inst.op == Op::Intrinsic;
+  return {.effects = own,
+          .sync = has_operation ? operation(inst).sync : uint8_t{0},
+          .waits = own.has(Effects::kAligned | Effects::kBlocks | Effects::kYields | Effects::kPolls),
+          .exits = inst.op == Op::Exit,
+          .traps = inst.op == Op::Trap,
+          .returns = inst.op != Op::Exit && inst.op != Op::Trap};
 }
 
 Value Function::intern(const Inst& leaf) {

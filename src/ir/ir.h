@@ -77,10 +77,11 @@ constexpr uint32_t kLinkBytes = 16;  // between a dynamic stack and a call's arg
 
 struct Callee {
   // Into the kernel's functions. For an external one, the offset of its address in bank 4, or in an object its symbol.
-  uint32_t index : 28;
+  uint32_t index : 27;
   uint32_t external : 1;
   uint32_t indirect : 1;  // its address is the first two operands
   uint32_t never_returns : 1;
+  uint32_t of_driver : 1;      // printf and its like, which have no dealings with the program's other threads
   uint32_t computes_only : 1;  // it touches no state
 };
 
@@ -141,6 +142,7 @@ struct Operation {
   uint8_t bytes = 0;
   bool sign_extends = false;  // a load of under a word; others extend with zeros
   Eviction eviction = Eviction::AsWritten;
+  uint8_t sync = 0;  // one of ir::sync
 
   // Intrinsic: how many values each PTX source operand and each destination gave, in written order.
   SmallVector<uint8_t, 12> inputs;
@@ -164,8 +166,8 @@ struct Block {
   BlockId outer_loop = kNoBlock;  // for a header: the header of the next loop out
   BlockId loop_end = 0;           // for a header: the loop is the blocks from here up to, not including, loop_end
   uint32_t depth = 0;             // of loops
-  bool doomed = false;            // every path from it traps
-  bool cold = false;              // it is doomed, or calls a slow path
+  bool doomed = false;            // every path from it traps, and waits for no other thread on the way
+  bool cold = false;              // it leads only to a trap, or calls a slow path
 };
 
 struct Function {
@@ -177,12 +179,17 @@ struct Function {
   bool irreducible = false;    // kept by order_blocks()
   bool twin_products = false;  // equal ones were kept apart, since each may yet be fused
   bool dynamic_stack = false;
+  bool lockstep = false;        // written for a target below sm_70, it may count on a warp to stay together
+  bool in_cluster = false;      // its kernel may reach into the shared memory of other blocks
   bool marks_pointers = false;  // it may hold an Op::Pointer
   bool probed = false;          // it may hold an Op::Probe
   uint32_t frame_bytes = 0;
+  uint32_t stack_alignment = 16;  // of every frame in its kernel
   uint32_t outgoing_bytes = 0;  // with a dynamic stack: the room for a call's arguments, below what alloca has taken
   std::array<uint32_t, 3> max_block{1024, 1024, 64};
   bool exact_block = false;  // every launch has max_block's shape
+
+  std::span<const Summary> callees;  // by Callee::index. Those past its end are unseen
 
   IdVector<Value, Inst> insts{1};
   std::vector<Value> pool;
@@ -208,6 +215,8 @@ struct Function {
     return inst.op < Op::Load && inst.op != Op::Sample ? Effects{} : declared_effects(inst);
   }
 
+  Summary summary(const Inst& inst) const;
+
   // The instruction that computes a value.
   Value producer(Value value) const {
     return insts[value].op == Op::Result ? Value{index_of(value) - insts[value].attribute} : value;
@@ -231,6 +240,7 @@ struct Function {
 
  private:
   Effects declared_effects(const Inst& inst) const;
+  Summary summary(Callee callee) const;
   Value intern(const Inst& leaf);
 
   std::vector<Value> leaves_;  // an open hash table

@@ -1,4 +1,4 @@
-// Numbers blocks, and finds dominators and loops.
+// Numbers blocks, and finds dominators and loops. Only natural loops count: analysis/cycles.h knows the other cycles.
 #include <algorithm>
 #include <numeric>
 #include <utility>
@@ -128,19 +128,30 @@ class Shape {
   std::vector<bool> heads_;
 };
 
-void find_cold_blocks(Function& f) {
-  for (auto id = static_cast<BlockId>(f.blocks.size()); id-- > 0;) {
-    Block& block = f.blocks[id];
-    block.doomed = block.successors.empty()
-                       ? f[block.body.back()].op == Op::Trap
-                       : std::all_of(block.successors.begin(), block.successors.end(),
-                                     [&](BlockId next) { return next > id && f.blocks[next].doomed; });
-    block.cold = id != 0 && (block.cold || block.doomed);
-  }
-  for (BlockId id = 1; id < f.blocks.size(); ++id) f.blocks[id].cold |= f.blocks[f.blocks[id].dominator].cold;
+// Whether a thread that starts an instruction is sure to get past it or to trap, whatever the other threads do. A poll
+// waits only in a loop, which a callee may hide.
+bool runs_by_itself(const Function& f, const Inst& inst) {
+  const Summary does = f.summary(inst);
+  if (inst.op != Op::Call) return !does.effects.has(Effects::kAligned | Effects::kBlocks | Effects::kYields);
+  return !does.waits && !does.exits && (does.returns || does.traps);
 }
 
 }  // namespace
+
+void find_cold_blocks(Function& f) {
+  std::vector<bool> ends_in_trap(f.blocks.size());
+  for (auto id = static_cast<BlockId>(f.blocks.size()); id-- > 0;) {
+    Block& block = f.blocks[id];
+    ends_in_trap[id] = block.successors.empty()
+                           ? f[block.body.back()].op == Op::Trap
+                           : std::ranges::all_of(block.successors, [&](BlockId next) { return ends_in_trap[next]; });
+    block.cold = id != 0 && (block.cold || ends_in_trap[id]);
+    block.doomed = ends_in_trap[id] &&
+                   std::ranges::all_of(block.successors, [&](BlockId next) { return f.blocks[next].doomed; }) &&
+                   std::ranges::all_of(block.body, [&](Value value) { return runs_by_itself(f, f[value]); });
+  }
+  for (BlockId id = 1; id < f.blocks.size(); ++id) f.blocks[id].cold |= f.blocks[f.blocks[id].dominator].cold;
+}
 
 std::vector<BlockId> order_blocks(Function& f) {
   std::vector<BlockId> number = Shape(f).renumber();

@@ -1,3 +1,7 @@
+// Builds pruned SSA, a variable at a time.
+//
+// Precondition: the entry has no predecessor. Only a natural loop that does not write a variable can do without a phi,
+// so each other retreating edge gets one.
 #include "ir/ssa.h"
 
 #include <algorithm>

@@ -1,7 +1,11 @@
-// Starts a load before a short branching region instead of after it. Every thread that enters such a region leaves it
-// at the same block, so no load runs that would not have.
+// Starts a load before a short branching region instead of after it.
+//
+// Precondition: every thread that enters the region gets to the load, once, and no other thread does. So the region has
+// one entry and one exit, and holds no call that may exit and no loop that may wait. Nothing in it writes what the load
+// reads, and the load is weak.
 #include <algorithm>
 
+#include "analysis/cycles.h"
 #include "opt/passes.h"
 
 namespace warpsmith::opt {
@@ -47,18 +51,21 @@ class Advancer {
 
   bool is_closed_region() {
     if (join_ - start_ > kMaxRegionBlocks || f_.blocks[join_].predecessors.size() < 2 ||
-        f_.blocks[join_].loop != f_.blocks[start_].loop)
+        !analysis::is_single_entry_single_exit(f_, start_, join_))
       return false;
     written_ = 0;
-    for (BlockId id = start_; id < join_; ++id) {
+    bool loops = false, polls = false;
+    for (BlockId id = start_ + 1; id < join_; ++id) {
       const ir::Block& block = f_.blocks[id];
-      const auto inside = [this](BlockId next) { return next > start_ && next <= join_; };
-      if (block.successors.empty() || !std::ranges::all_of(block.successors, inside)) return false;
-      if (id == start_) continue;
-      if (block.loop == id && !block.cold) return false;
-      for (const Value value : block.body) note(f_.effects(f_[value]));
+      const bool heads_cycle = std::ranges::max(block.predecessors) >= id;
+      if (heads_cycle && !block.cold) return false;
+      loops |= heads_cycle;
+      for (const Value value : block.body) {
+        note(f_.effects(f_[value]));
+        polls |= f_.effects(f_[value]).has(ir::Effects::kPolls);
+      }
     }
-    return true;
+    return !loops || !polls;
   }
 
   // Adds what must move for `value` to be computed before the region, operands first.

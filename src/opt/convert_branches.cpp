@@ -1,5 +1,9 @@
 // If-conversion. Pure instructions run whichever way the branch would have gone, the others get a guard, and phis
 // become selections. Selection later turns some of those back into guards.
+//
+// Precondition: only the branch enters an arm, and the arm has no call and nothing that waits for or communicates with
+// other threads. A pure instruction cannot fault, so it may run where the program would not have run it. A load never
+// does.
 #include <algorithm>
 
 #include "ir/builder.h"

@@ -1,3 +1,7 @@
+// Counts the iterations of a loop, and narrows the counter of one that has few.
+//
+// Precondition: the loop is natural and has one back edge, and its counter starts, steps and stops at constants so
+// small that nothing wraps. Any other exit only makes the count an upper bound.
 #include "opt/counted_loop.h"
 
 #include <algorithm>

@@ -1,3 +1,7 @@
+// Removes the instructions that nothing with an effect depends on.
+//
+// Precondition: whatever must happen declares a write, a wait or a boundary among its effects. Branches always stay, so
+// a loop that never ends is never removed.
 #include <algorithm>
 #include <utility>
 

@@ -1,4 +1,7 @@
 // A generic access finds its space at run time, takes a 64-bit address, and may touch anything. A direct one does not.
+//
+// Precondition: provenance proves the space, and for shared memory the block. Nothing that was added to the pointer on
+// the way may be the distance to another.
 #include <map>
 
 #include "ir/builder.h"
@@ -54,7 +57,8 @@ class Director : ir::Builder {
     const bool plain = spelling.opcode == ptx::Opcode::Ld || spelling.opcode == ptx::Opcode::St;
     if ((!atomic && !plain) || spelling.has(ptx::Modifier::L2CacheHint)) return Space::Generic;
     const Provenance& from = provenance_[f.operands(inst)[0]];
-    if (!from.certain || (!from.is_pointer() && from.kind != Provenance::Kind::Parameter)) return Space::Generic;
+    if (!from.certain || from.far || (!from.is_pointer() && from.kind != Provenance::Kind::Parameter))
+      return Space::Generic;
     if (from.space == Space::Global) return Space::Global;
     const bool weak = plain && spelling.semantics <= ptx::Semantics::Weak;
     const bool fits = from.space == Space::Shared || (from.space == Space::Local && weak);

@@ -1,6 +1,9 @@
 // Finds phis that are always equal, such as a pointer that a producer advances in two address spaces. It supposes that
 // all are, and splits the classes until nothing contradicts them (Simpson's optimistic value numbering), looking only
 // at phis and at constants added to them.
+//
+// Precondition: the classes have settled, or nothing is merged. Only phis of one block are compared, so the graph may
+// be irreducible.
 #include <algorithm>
 #include <map>
 

@@ -1,4 +1,7 @@
 // Brings the constant part of an address to the outside, where it costs nothing and lets neighbours share the rest.
+//
+// Precondition: the sum is the same modulo its width. A constant leaves an extension only where known bits rule out a
+// carry.
 #include <utility>
 
 #include "opt/evaluate.h"

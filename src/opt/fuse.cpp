@@ -8,6 +8,9 @@
 //    qualifies. Products with one user go first.
 //  - Products with 1 and -1 are dropped first, and equal products are merged only afterwards.
 //  - A product that is only doubled or halved, up to three times, is rounded once.
+//
+// Precondition: the program wrote neither instruction with a rounding mode, and no pass that depends on the
+// optimisation level has run.
 #include <algorithm>
 #include <cmath>
 #include <optional>

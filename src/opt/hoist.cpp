@@ -1,4 +1,7 @@
 // Producers have hoisted what they could see. This is for what expansions add, such as a divisor's reciprocal.
+//
+// Precondition: edges are normalised, so each natural loop has a preheader. Only pure instructions move, and no load
+// does, so it does not matter what the loop calls, polls or writes. An irreducible cycle is no loop here.
 #include <algorithm>
 
 #include "opt/passes.h"

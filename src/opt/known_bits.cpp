@@ -95,7 +95,7 @@ KnownBits compute(const ir::Function& f, const KnownBitsTable& table, const ir::
     case Op::Phi: return phi(f, table, inst);
     case Op::Special: return special(f, inst.as<ir::SpecialId>());
     case Op::SharedBase: return {0xffffff};
-    case Op::Frame: return {15};
+    case Op::Frame: return {f.stack_alignment - 1};
     case Op::Add: return sum(arg(0), arg(1), 0);
     case Op::Sub: return sum(arg(0), {arg(1).ones, arg(1).zeros}, 1);
     case Op::Mul: return product(arg(0), arg(1), type);

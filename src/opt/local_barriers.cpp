@@ -1,58 +1,71 @@
 // A block's barrier shows each thread what the others have written, or have learnt from elsewhere. Most barriers follow
 // only work on shared memory, so they show nothing new in global memory, and later loads from it need not wait.
+//
+// Precondition: no thread can write global memory, fence or poll and then help to complete a barrier. Barriers in
+// callees count, since they pair with the kernel's own, and so does an exit, which releases the threads that wait.
+// Only a kernel can know all this, so a subroutine's barriers are never marked.
 #include <algorithm>
 
+#include "analysis/cycles.h"
 #include "opt/passes.h"
-#include "ptx/spelling.h"
 
 namespace warpsmith::opt {
 namespace {
 
+using ir::BlockId;
 using ir::Op;
 
-bool is_block_barrier(const ir::Operation& operation) {
-  return operation.spelling != nullptr &&
-         (operation.spelling->opcode == ptx::Opcode::Bar || operation.spelling->opcode == ptx::Opcode::Barrier);
-}
-
-bool is_block_barrier(const ir::Function& f, const ir::Inst& inst) {
-  return inst.op == Op::Intrinsic && is_block_barrier(f.operation(inst));
-}
-
-// Old code polls with ld.cg.
 bool brings_news(const ir::Function& f, const ir::Inst& inst) {
   if (inst.op == Op::Exit || inst.op == Op::Trap) return false;
-  const ptx::Spelling* spelling = inst.op == Op::Load ? f.operation(inst).spelling : nullptr;
-  const ir::Effects effects = f.effects(inst);
-  return (effects.writes & ir::state::kGlobal) != 0 || effects.has(ir::Effects::kPolls) ||
-         (spelling != nullptr && spelling->has(ptx::Modifier::Cg));
+  const ir::Summary does = f.summary(inst);
+  if (inst.op != Op::Call && (does.sync & ir::sync::kBlockBarrier) != 0) return false;
+  return (does.effects.writes & ir::state::kGlobal) != 0 || does.effects.has(ir::Effects::kPolls) ||
+         (does.sync & ir::sync::kCoherentLoad) != 0;
 }
 
-// Blocks are in order and loops are runs, so only the outermost loop around the news leads back from it.
-bool news_reaches_a_barrier(const ir::Function& f) {
-  bool news = false;
-  bool barrier_in_loop = false;
-  for (ir::BlockId id = 0, loop_end = 0; id < f.blocks.size(); ++id) {
-    if (id >= loop_end) {
-      loop_end = f.blocks[id].loop == id ? f.blocks[id].loop_end : id;
-      barrier_in_loop = false;
-    }
+// Says whether news can reach a barrier, and otherwise which blocks bring any.
+struct Survey {
+  bool news_first = false;
+  BlockId last_barrier = 0;
+  std::vector<BlockId> news;
+};
+
+Survey survey(const ir::Function& f) {
+  Survey found;
+  for (BlockId id = 0; id < f.blocks.size() && !found.news_first; ++id) {
     for (const ir::Value value : f.blocks[id].body) {
-      const bool barrier = is_block_barrier(f, f[value]);
-      barrier_in_loop |= barrier && id < loop_end;
-      news |= !barrier && brings_news(f, f[value]);
-      if (news && (barrier || barrier_in_loop)) return true;
+      if (f.effects(f[value]).pure() && f[value].op != Op::Load) continue;
+      if (brings_news(f, f[value])) found.news.push_back(id);
+      if ((f.summary(f[value]).sync & ir::sync::kBlockBarrier) == 0) continue;
+      found.last_barrier = id;
+      found.news_first |= !found.news.empty();
     }
   }
-  return false;
+  if (found.news_first || found.news.empty()) return found;
+  const analysis::Cycles cycles(f);
+  found.news_first = cycles.may_repeat(found.news[0]) && cycles.first_reached(found.news[0]) <= found.last_barrier;
+  return found;
+}
+
+// News on a path of its own, away from the barriers, comes from threads that exit while the others wait.
+bool news_follows_barriers(const ir::Function& f, const Survey& found) {
+  std::vector<bool> reached(f.blocks.size());
+  reached[found.last_barrier] = true;
+  for (BlockId id = found.last_barrier; id < f.blocks.size(); ++id) {
+    if (!reached[id]) continue;
+    for (const BlockId next : f.blocks[id].successors) reached[next] = true;
+  }
+  return std::ranges::all_of(found.news, [&](BlockId id) { return reached[id] || f.blocks[id].doomed; });
 }
 
 }  // namespace
 
 void mark_local_barriers(ir::Function& f) {
-  const auto is_barrier = [](const ir::Operation& operation) { return is_block_barrier(operation); };
-  if (!f.is_kernel || f.irreducible || std::ranges::none_of(f.operations, is_barrier) || news_reaches_a_barrier(f))
-    return;
+  const auto is_barrier = [](const ir::Operation& operation) {
+    return (operation.sync & ir::sync::kBlockBarrier) != 0;
+  };
+  if (!f.is_kernel || std::ranges::none_of(f.operations, is_barrier)) return;
+  if (const Survey found = survey(f); found.news_first || !news_follows_barriers(f, found)) return;
   for (ir::Operation& operation : f.operations) {
     if (is_barrier(operation)) operation.effects.flags |= ir::Effects::kLetsLoadsRise;
   }

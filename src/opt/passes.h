@@ -9,6 +9,9 @@ namespace warpsmith::opt {
 // and takes out the marks that translation left for it.
 void make_accesses_direct(ir::Function& f);
 
+// Cancels an approximate reciprocal against what it inverts, where ptxas does. Comes before simplify().
+void fold_reciprocals(ir::Function& f);
+
 // Folds, numbers values, merges repeated loads, moves constant offsets to the outside of addresses, and takes the
 // branches that are decided.
 void simplify(ir::Function& f);
@@ -51,6 +54,9 @@ void mark_rare_paths(ir::Function& f);
 
 // Moves loads from after a short branching region to before it.
 void advance_loads(ir::Function& f);
+
+// Makes each call a block of its own. For code that runs in lockstep, just before find_uniformity().
+void isolate_calls(ir::Function& f);
 
 // How often each value is an operand, a guard or a condition.
 IdVector<ir::Value, uint32_t> count_uses(const ir::Function& f);

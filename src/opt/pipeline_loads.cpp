@@ -2,6 +2,9 @@
 //
 // The first loads go before the loop. The others go at the end of the body, guarded by its own test, so no load runs
 // that would not have. From there the scheduler lifts them as soon as the old data has been read.
+//
+// Precondition: edges are normalised, and the loop has no call and no poll. Nothing in it writes what the loads read,
+// and a barrier in it counts as a write unless mark_local_barriers() has cleared it.
 #include <algorithm>
 #include <unordered_map>
 #include <utility>

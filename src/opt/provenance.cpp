@@ -1,6 +1,10 @@
 // An optimistic forward analysis. Phis only ever lose knowledge, and a function that does not settle soon has none.
+//
+// An offset is taken to keep a generic pointer in its space, unless it was worked out from another generic pointer. In
+// a cluster only a small constant is, since the shared memory of the other blocks lies a mere 16 MiB away.
 #include "opt/provenance.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "cubin/module.h"
@@ -17,22 +21,27 @@ using Kind = Provenance::Kind;
 
 constexpr int kMaxSweeps = 16;
 constexpr uint64_t kLargestMask = 0xffff;  // the bits that rounding or swizzling an address may change
+constexpr uint64_t kNearBytes = 1 << 23;   // half of a window
 
 Provenance opaque(Type type) { return {type == Type::B64 ? Kind::Unknown : Kind::Offset}; }
 bool is_global(const Provenance& p) {
   return p.kind == Kind::Parameter || (p.is_pointer() && p.space == Space::Global);
 }
 
+// Whether a number that is made from this may be the distance between two windows.
+bool carries_distance(const Provenance& p) { return p.is_pointer() ? p.generic : p.far; }
+
 Provenance either(Provenance a, const Provenance& b, Type type) {
   if (a.kind == Kind::Unset || b.kind == Kind::Unset) return a.kind == Kind::Unset ? b : a;
   if (a.kind != b.kind && is_global(a) && is_global(b)) {
     a.kind = Kind::Parameter;
   } else if (a.kind != b.kind || a.space != b.space || a.generic != b.generic) {
-    return opaque(type);
+    return {.kind = opaque(type).kind, .far = carries_distance(a) || carries_distance(b)};
   }
   a.certain &= b.certain;
   a.exact &= b.exact;
   a.remote &= b.remote;
+  a.far |= b.far;
   if (a.root != b.root) a.root = Value::None;
   return a;
 }
@@ -71,13 +80,34 @@ class Analysis {
         if (all.kind == Kind::Unset) all = opaque(f_[phi].type);
         changed |= std::exchange(table[phi], all) != all;
       }
-      for (const Value value : block.body) table[value] = compute(value);
+      for (const Value value : block.body) table[value] = with_distance(f_[value], compute(value));
     }
     return changed;
   }
 
   // An undefined alternative may be taken for anything.
   Provenance choice(Value value) const { return f_[value].op == Op::Undef ? Provenance{} : table[value]; }
+
+  Provenance with_distance(const ir::Inst& inst, Provenance made) const {
+    if (inst.op >= Op::Load || inst.op == Op::Pointer) return made;
+    if (made.is_pointer() || made.kind == Kind::Parameter) {
+      if (inst.op != Op::Add && inst.op != Op::Sub) return made;
+      for (const Value operand : f_.operands(inst)) made.far |= may_carry_away(operand, made);
+      return made;
+    }
+    const bool is_small = inst.op == Op::And && f_.is_constant(inst.args[1]) && f_[inst.args[1]].bits() <= kLargestMask;
+    const auto carries = [this](Value operand) { return carries_distance(table[operand]); };
+    made.far = !is_small && inst.type != Type::Pred && std::ranges::any_of(f_.operands(inst), carries);
+    return made;
+  }
+
+  bool may_carry_away(Value offset, const Provenance& pointer) const {
+    if (table[offset].kind != Kind::Offset) return false;
+    if (table[offset].far) return true;
+    if (is_global(pointer)) return false;
+    if (!f_.is_constant(offset)) return f_.in_cluster && pointer.space == Space::Shared;
+    return ((f_[offset].bits() + kNearBytes) & ir::mask_of(f_[offset].type)) >= 2 * kNearBytes;
+  }
 
   Provenance compute(Value value) const {
     const ir::Inst& inst = f_[value];
@@ -128,7 +158,8 @@ class Analysis {
     const auto space = static_cast<Space>(mark.space);
     if (mark.how == ir::PointerMark::kVariable) return {.kind = Kind::Pointer, .space = space, .root = value};
     if (mark.how == ir::PointerMark::kRemote) {
-      return {Kind::Pointer, Space::SharedCluster, space == Space::Generic, true, source.exact, true, source.root};
+      return {Kind::Pointer, Space::SharedCluster, space == Space::Generic, true, source.exact, true,
+              false,         source.root};
     }
     const bool to_generic = mark.how == ir::PointerMark::kToGeneric;
     const bool agrees =
@@ -140,6 +171,7 @@ class Analysis {
     made.generic = to_generic && space != Space::Global;
     if (agrees && to_generic && space == Space::SharedCluster) made.space = space;
     made.certain = agrees || !keeps;
+    made.far |= to_generic && space == Space::Shared && !source.is_pointer() && f_.in_cluster;
     return made;
   }
 

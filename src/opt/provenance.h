@@ -20,7 +20,9 @@ struct Provenance {
   bool certain = true;                  // nothing that could be the distance to another space was added
   bool exact = true;                    // it is `root` plus offsets, with no bit masked
   bool remote = false;                  // mapa made it, for another block
-  ir::Value root = ir::Value::None;     // the mark of its variable, or the parameter's low word; None if it has several
+  // For a pointer, an offset may have carried it into another space or block. For a number, it may be such an offset.
+  bool far = false;
+  ir::Value root = ir::Value::None;  // the mark of its variable, or the parameter's low word; None if it has several
 
   bool is_pointer() const { return kind == Kind::Pointer; }
   friend bool operator==(const Provenance&, const Provenance&) = default;

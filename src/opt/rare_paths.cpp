@@ -1,5 +1,7 @@
 // Guesses which blocks seldom run: those that only an infinity, a NaN or a huge number reaches. Math libraries keep
 // their long cases there.
+//
+// Precondition: none. A cold block is only laid out and optimised as if it were rare.
 #include <cmath>
 
 #include "opt/passes.h"

@@ -3,6 +3,9 @@
 //
 // Reunions cannot deadlock. Threads wait only for others in earlier blocks, and a thread always waits at the highest
 // level that it belongs to.
+//
+// Precondition: blocks are in order with no critical edge, and every thread at the join has come through its start. A
+// join that an irreducible cycle enters from the side gets no reunion.
 #include "opt/reunions.h"
 
 #include <algorithm>
@@ -15,14 +18,23 @@ namespace {
 
 using ir::BlockId;
 
-// Waiting is not worth it for so few instructions before the next join.
+// Waiting is not worth it for so few instructions before the next join, unless the program counts on lockstep.
 constexpr size_t kTrivialBlock = 4;
 
 bool is_trivial(const ir::Function& f, BlockId id) {
   const ir::Block& block = f.blocks[id];
-  if (block.body.size() > kTrivialBlock || block.successors.size() != 1 || block.successors[0] <= id) return false;
+  if (f.lockstep || block.body.size() > kTrivialBlock || block.successors.size() != 1 || block.successors[0] <= id)
+    return false;
   const ir::Block& next = f.blocks[block.successors[0]];
   return next.predecessors.size() > 1 && next.loop != block.successors[0];
+}
+
+// See isolate_calls().
+bool follows_isolated_call(const ir::Function& f, BlockId id) {
+  if (!f.lockstep || f.blocks[id].predecessors.size() != 1) return false;
+  const ir::Block& before = f.blocks[f.blocks[id].predecessors[0]];
+  const ir::Inst& first = f[before.body.empty() ? ir::Value::None : before.body[0]];
+  return first.op == ir::Op::Call && !first.as<ir::Callee>().computes_only && !before.doomed;
 }
 
 // Gives false if threads could enter from the side, which only an irreducible cycle allows.
@@ -39,8 +51,7 @@ bool find_withdrawals(const ir::Function& f, Reunion& reunion, std::vector<Block
   for (const BlockId id : std::span(region).subspan(1)) {
     for (const BlockId next : f.blocks[id].successors) {
       if (next == reunion.start) return false;
-      const bool ends = f.blocks[next].doomed || ir::only_exits(f, next);
-      if (leads_to[next] != reunion.join && !ends) reunion.withdrawals.push_back(next);
+      if (leads_to[next] != reunion.join && !ir::is_dead_end(f, next)) reunion.withdrawals.push_back(next);
     }
   }
   return true;
@@ -50,6 +61,7 @@ bool find_withdrawals(const ir::Function& f, Reunion& reunion, std::vector<Block
 
 BlockId reunion_start(const ir::Function& f, BlockId join) {
   BlockId start = f.blocks[join].dominator;
+  if (follows_isolated_call(f, join)) return f.blocks[start].dominator;
   while (f.blocks[start].loop != ir::kNoBlock && !f.in_loop(join, f.blocks[start].loop)) {
     start = f.blocks[f.blocks[start].loop].dominator;
   }

@@ -1,5 +1,9 @@
 // One pass over the blocks in order, so that operands are simplified before their users. An earlier instruction
 // replaces an equal one that it dominates.
+//
+// Precondition: two loads are equal only if no join and no write to their state lies between them, a callee's included.
+// An instruction that writes, polls or communicates is never merged. In an irreducible graph every block counts as
+// reachable until the pass is over.
 #include <algorithm>
 #include <utility>
 

@@ -1,4 +1,7 @@
 // Makes constants of what a kernel would read from bank 0, behind a check that traps if the launch has other values.
+//
+// Precondition: the function is a kernel, so its entry runs before anything that relies on the check, and bank 0 does
+// not change during a launch.
 #include <algorithm>
 #include <utility>
 

@@ -7,13 +7,18 @@
 //
 // Where a reunion is not certain, every thread may still be bound for the join. The first instruction there that waits
 // for the whole warp can then gather it for good, unless some thread may be waiting at another of the same kind.
+//
+// Precondition: a thread counts as gone only at a dead end, from which it exits at once or traps with no help. One that
+// returns, or that calls a function which may exit or wait, lives on and can still meet the others.
 #include "opt/uniformity.h"
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
+#include "analysis/calls.h"
+#include "analysis/cycles.h"
 #include "ir/cfg.h"
-
 #include "opt/patterns.h"
 #include "opt/reunions.h"
 #include "ptx/spelling.h"
@@ -31,30 +36,20 @@ constexpr int kHopefulSweeps = 4;
 
 struct Span {
   BlockId first;
-  BlockId farthest = 0;             // target of an edge from inside
+  BlockId farthest = 0;             // target of an edge from inside; a return leads past every block
   BlockId earliest = ir::kNoBlock;  // target of a backward one
   bool parted = false;              // threads part inside, and have not all met again
   bool porous = false;              // a thread inside may yield or block, which lets the others go on without it
-  uint8_t gatherings = 0;           // the kinds of instruction inside that gather a mask where the warp is apart
+  uint8_t gatherings = 0;           // the kinds of collective inside, where the warp is apart
 };
 
-// Threads meet only at instructions of one kind. A callee may have any.
-constexpr uint8_t kAnyGathering = 0xff;
-uint8_t gathering_kind(const ir::Function& f, const ir::Inst& inst) {
-  if (inst.op != Op::Intrinsic) return inst.op == Op::Call && !inst.as<ir::Callee>().computes_only ? kAnyGathering : 0;
-  switch (f.operation(inst).spelling->opcode) {
-    case ptx::Opcode::Shfl: return 1;
-    case ptx::Opcode::Vote:
-    case ptx::Opcode::Match:
-    case ptx::Opcode::Elect: return f.operation(inst).effects.has(Effects::kYields) ? 2 : 0;
-    case ptx::Opcode::Redux: return 4;
-    case ptx::Opcode::BarWarpSync: return 8;
-    default: return 0;
-  }
+// Whether a block may run again before its thread lets the others go on. A subroutine may be called in a loop.
+bool may_spin(const ir::Function& f, const analysis::Cycles& cycles, BlockId id) {
+  return !f.is_kernel || cycles.may_repeat(id);
 }
 
 // The instructions whose results may reach a branch, at once or by way of memory or a call.
-IdVector<Value, uint8_t> find_steering_values(const ir::Function& f) {
+IdVector<Value, uint8_t> find_steering_values(const ir::Function& f, const analysis::Cycles& cycles) {
   IdVector<Value, uint8_t> steers(f.insts.size());
   std::vector<Value> work;
   const auto reach = [&](Value value) {
@@ -64,8 +59,9 @@ IdVector<Value, uint8_t> find_steering_values(const ir::Function& f) {
     std::ranges::for_each(f.operands(inst), reach);
     reach(inst.guard);
   };
-  for (const ir::Block& block : f.blocks) {
-    if (block.loop == ir::kNoBlock && !f.irreducible && f.is_kernel) continue;
+  for (BlockId id = 0; id < f.blocks.size(); ++id) {
+    const ir::Block& block = f.blocks[id];
+    if (!may_spin(f, cycles, id)) continue;
     reach(block.condition);
     for (const Value value : block.body) {
       if (f.effects(f[value]).writes != 0) reach_operands(f[value]);
@@ -81,19 +77,25 @@ IdVector<Value, uint8_t> find_steering_values(const ir::Function& f) {
 
 class Analysis {
  public:
-  Analysis(const ir::Function& function, bool reunites)
-      : f_(function), reunites_(reunites), together_out_(f_.blocks.size(), true), rivals_out_(f_.blocks.size()) {
+  Analysis(const ir::Function& function, bool reunites, bool may_yield)
+      : f_(function),
+        cycles_(function),
+        reunites_(reunites),
+        may_yield_(may_yield),
+        together_out_(f_.blocks.size(), true),
+        rivals_out_(f_.blocks.size()) {
     result.varying.resize(f_.insts.size());
     result.blocks.resize(f_.blocks.size());
     for (int sweeps = 1; sweep(sweeps > kHopefulSweeps); ++sweeps) {
     }
+    yield_to_doomed_threads();
   }
 
   Uniformity result;
   std::vector<Join> joins;
 
  private:
-  bool leaves(BlockId id) const { return f_.blocks[id].doomed || ir::only_exits(f_, id); }
+  bool leaves(BlockId id) const { return ir::is_dead_end(f_, id); }
   bool together_on_edge(BlockId from) const { return together_out_[from] && !result.blocks[from].diverges; }
 
   // Says whether another is needed.
@@ -101,6 +103,8 @@ class Analysis {
     spans_.clear();
     joins.clear();
     result.gathers_warp.clear();
+    converged_polls_.clear();
+    first_with_doomed_ = ir::kNoBlock;
     for (BlockId id = 0; id < f_.blocks.size(); ++id) visit(id, give_up);
     bool again = false;
     for (BlockId id = 1; id < f_.blocks.size() && !give_up; ++id) {
@@ -128,7 +132,7 @@ class Analysis {
               span.porous || inner.porous,
               static_cast<uint8_t>(span.gatherings | inner.gatherings)};
     }
-    const bool closed = span.farthest <= id && span.earliest > start;
+    const bool closed = span.farthest <= id && span.earliest > start && !cycles_.is_reentered(start, id);
     const bool loops_back = std::ranges::any_of(block.predecessors, [id](BlockId from) { return from >= id; });
     const bool certain = span.parted && closed && !span.porous && together_out_[start] && reunites_ && !loops_back;
     if (closed && !loops_back) rivals_ = rivals_out_[start] | span.gatherings;
@@ -143,7 +147,7 @@ class Analysis {
     const bool in_step = std::ranges::all_of(
         block.predecessors, [&](BlockId from) { return together_on_edge(from) && !(give_up && from >= id); });
     const bool follows = block.predecessors.size() == 1 && !result.blocks[block.predecessors[0]].diverges;
-    rivals_ = follows ? rivals_out_[block.predecessors[0]] : kAnyGathering;
+    rivals_ = follows ? rivals_out_[block.predecessors[0]] : ir::sync::kCollectives;
     together_ = id == 0 ? f_.is_kernel : (reunite(id) || in_step) && !block.doomed;
     result.blocks[id] = {.converged = together_};
     for (const Value phi : block.phis) {
@@ -165,15 +169,21 @@ class Analysis {
     for (const BlockId next : block.successors) {
       if (!leaves(next)) span.farthest = std::max(span.farthest, next);
       if (next <= id) span.earliest = std::min(span.earliest, next);
+      if (f_.blocks[next].doomed && !result.uniform(block.condition))
+        first_with_doomed_ = std::min(first_with_doomed_, cycles_.first_reached(id));
     }
+    if (block.successors.empty() && f_[block.body.back()].op == Op::Return) span.farthest = ir::kNoBlock;
     spans_.push_back(block.doomed ? Span{id} : span);
   }
 
   void visit_operation(Value value, Span& span) {
     const ir::Inst& inst = f_[value];
-    const Effects effects = f_.effects(inst);
+    const ir::Summary does = f_.summary(inst);
+    const Effects effects = does.effects;
+    const uint8_t gatherings = does.sync & ir::sync::kCollectives;
     if (together_) rivals_ = 0;
-    if (!together_ && !f_.blocks[inst.block].doomed && (effects.has(Effects::kAligned) || can_gather_warp(inst))) {
+    if (!together_ && !f_.blocks[inst.block].doomed &&
+        (effects.has(Effects::kAligned) || can_gather_warp(inst, gatherings))) {
       result.gathers_warp.push_back(value);
       together_ = true;
     }
@@ -185,24 +195,37 @@ class Analysis {
       together_ = false;
       span.parted = true;
     }
-    if (together_) return;
-    span.gatherings |= gathering_kind(f_, inst);
-    rivals_ |= gathering_kind(f_, inst);
+    const bool polls = may_yield_ && inst.op != Op::Call && may_spin(f_, cycles_, inst.block) && is_poll(does);
+    if (together_) {
+      if (polls) converged_polls_.push_back(value);
+      return;
+    }
+    span.gatherings |= gatherings;
+    rivals_ |= gatherings;
     span.porous |= effects.has(Effects::kYields | Effects::kBlocks);
-    const bool may_repeat = f_.blocks[inst.block].loop != ir::kNoBlock || f_.irreducible || !f_.is_kernel;
-    if (effects.has(Effects::kPolls) && may_repeat && inst.op != Op::Call && may_steer(value)) {
-      result.blocks[inst.block].yields = span.porous = true;
+    if (polls && may_steer(value)) result.blocks[inst.block].yields = span.porous = true;
+  }
+
+  // A warp that counts as together may still have threads on their way to a trap, which a spin loop must not starve.
+  // All the others yield at once, so they stay together.
+  void yield_to_doomed_threads() {
+    for (const Value poll : converged_polls_) {
+      if (f_[poll].block >= first_with_doomed_ && may_steer(poll)) result.blocks[f_[poll].block].yields = true;
     }
   }
 
-  bool can_gather_warp(const ir::Inst& inst) const {
-    const uint8_t kind = gathering_kind(f_, inst);
-    return kind != 0 && kind != kAnyGathering && (rivals_ & kind) == 0 &&
-           is_bits(f_, f_.operands(inst).back(), kAllBits);
+  bool can_gather_warp(const ir::Inst& inst, uint8_t kind) const {
+    return inst.op != Op::Call && kind != 0 && (rivals_ & kind) == 0 && is_bits(f_, f_.operands(inst).back(), kAllBits);
+  }
+
+  bool is_poll(const ir::Summary& does) {
+    if (does.sync != ir::sync::kCoherentLoad) return does.effects.has(Effects::kPolls);
+    if (!polls_behind_fence_) polls_behind_fence_ = ir::sync::polls_behind_fence(analysis::summarise(f_).sync);
+    return *polls_behind_fence_;
   }
 
   bool may_steer(Value value) {
-    if (steers_.size() == 0) steers_ = find_steering_values(f_);
+    if (steers_.size() == 0) steers_ = find_steering_values(f_, cycles_);
     return steers_[value] != 0;
   }
 
@@ -236,6 +259,8 @@ class Analysis {
 
   // Tracks single bits only as far as is needed to see that a warp's number is uniform.
   uint32_t varying_bits(const ir::Inst& inst) const {
+    // Threads that meet in a subroutine may have come by different chains of calls.
+    if (inst.op == Op::Frame) return f_.is_kernel ? 0 : kAllBits;
     const uint32_t first = result.varying[inst.args[0]];
     const uint32_t any = first | result.varying[inst.args[1]] | result.varying[inst.args[2]];
     if (any == 0 || any == kAllBits) return any;
@@ -256,7 +281,8 @@ class Analysis {
   }
 
   const ir::Function& f_;
-  bool reunites_;
+  const analysis::Cycles cycles_;
+  bool reunites_, may_yield_;
   std::vector<bool> together_out_;  // before the block's branch
   // The kinds of gathering at which a thread may wait instead of coming here: all, unless every thread is bound for
   // here.
@@ -264,15 +290,20 @@ class Analysis {
   uint8_t rivals_ = 0;
   std::vector<Span> spans_;
   IdVector<Value, uint8_t> steers_;
+  std::optional<bool> polls_behind_fence_;
+  std::vector<Value> converged_polls_;
+  BlockId first_with_doomed_ = ir::kNoBlock;  // from here on, threads that are bound for a trap may be waiting to run
   bool together_ = true;
 };
 
 }  // namespace
 
 Uniformity find_uniformity(const ir::Function& f, unsigned max_levels) {
-  Analysis hopeful(f, true);
+  // A yield would let threads past a reunion. Lockstep code waits for its own warp only where a reunion lets it run.
+  const bool may_yield = !f.lockstep || max_levels == 0;
+  Analysis hopeful(f, true, may_yield);
   if (plan_reunions(f, hopeful.joins, max_levels, hopeful.result)) return std::move(hopeful.result);
-  Analysis wary(f, false);
+  Analysis wary(f, false, may_yield);
   plan_reunions(f, wary.joins, max_levels, wary.result);
   return std::move(wary.result);
 }

@@ -16,7 +16,7 @@ struct Reunion {
 struct BlockConvergence {
   bool converged = false;  // on entry, all of the warp's live threads are here together
   bool diverges = false;   // its branch may part them
-  bool yields = false;     // it heads a loop that may be waiting for another thread of its warp
+  bool yields = false;     // it polls in a loop that may be waiting for another thread of its warp
 };
 
 struct Uniformity {

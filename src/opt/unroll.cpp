@@ -4,6 +4,9 @@
 // the code after the loop. Passes that do not divide evenly are peeled off in front. Otherwise a loop of copies runs
 // first, for as long as working out the counters ahead shows that all of them are wanted, and a plain one does the
 // rest.
+//
+// Precondition: edges are normalised, and the loop has no call. With an unknown count, threads may part between the two
+// loops, so the body must not poll or communicate, and what is worked out ahead must be pure.
 #include <algorithm>
 #include <utility>
 

@@ -1,4 +1,7 @@
 // Entering and leaving functions, inlined or not. Arguments and results travel as lists of words.
+//
+// Precondition: for inlining, the callee is on no cycle of calls and has no dynamic stack, so its variables can take
+// the top of its caller's frame for the length of the call. program.cpp decides that.
 #include <algorithm>
 #include <utility>
 
@@ -109,10 +112,7 @@ void Translator::read_variable(ptx::VariableId id, std::vector<Value>& words) {
   } else if (place.kind == Place::Kind::Frame) {
     for (const Value word : load_words_at(*this, address_of(id), words_of(variable))) words.push_back(word);
   } else {
-    for (uint32_t i = 0; i < words_of(variable); ++i) {
-      words.push_back(place.kind == Place::Kind::Bank ? f.bank({static_cast<uint16_t>(place.at + 4 * i), 0})
-                                                      : variables.read(place.at + i, Type::B32));
-    }
+    for (uint32_t i = 0; i < words_of(variable); ++i) words.push_back(variables.read(place.at + i, Type::B32));
   }
 }
 
@@ -229,6 +229,10 @@ void Translator::call_statement(const Statement& s) {
   branch_on_guard();
   std::vector<Value> arguments;
   for (const ptx::Operand& argument : elements(s[2])) {
+    if (argument.kind == ptx::OperandKind::Variable && frame_->place(argument.id).kind == Place::Kind::Bank) {
+      fail(s.location, "Formal parameter '{}' declared in .param space cannot be used as argument to call",
+           frame_->module.variables[argument.id].name);
+    }
     std::vector<Value> values;
     argument.kind == ptx::OperandKind::Variable ? read_variable(argument.id, arguments) : read_all(argument, values);
     for (const Value value : values) to_words(*this, value, arguments);
@@ -261,7 +265,7 @@ void Translator::call_statement(const Statement& s) {
   std::vector<uint32_t> keys;
   std::vector<ir::BlockId> blocks;
   for (const ptx::FunctionId id : candidates) {
-    keys.push_back(function_pointer(id));
+    keys.push_back(function_pointer(frame_->module, id));
     blocks.push_back(f.add_block());
   }
   const ir::BlockId after = f.add_block();

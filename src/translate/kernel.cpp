@@ -2,12 +2,14 @@
 #include <algorithm>
 #include <set>
 
+#include "translate/abi.h"
 #include "translate/families.h"
 
 namespace warpsmith::translate {
 namespace {
 
 constexpr uint32_t kMaxStaticSharedBytes = 48 * 1024, kMaxStaticSharedBytesSm90a = 227 * 1024;
+constexpr uint32_t kFirstIndependentTarget = 70;  // whose threads are scheduled one by one
 
 cubin::PointerSpace pointer_space(const ptx::Variable& parameter) {
   if (parameter.type == ptx::Type::Texref) return cubin::PointerSpace::Texture;
@@ -97,6 +99,27 @@ void lay_out_shared(const Program& program, const std::set<ptx::FunctionId>& fun
   for (auto& [id, offset] : kernel.shared_offsets) offset = std::min(offset, kernel.image.shared_bytes);
 }
 
+// Padding would keep recursion from reaching ptxas's depth in the same stack, so its frames are aligned as ptxas's are,
+// unless a variable needs more.
+uint32_t stack_alignment(const Program& program, const std::set<ptx::FunctionId>& functions) {
+  constexpr uint32_t kLeast = 8;
+  const auto recurses = [&](ptx::FunctionId id) { return program.functions[id].recursive; };
+  if (program.relocatable || std::ranges::none_of(functions, recurses)) return kStackAlignment;
+  for (const ptx::FunctionId id : functions) {
+    if (program.functions[id].dynamic_stack) return kStackAlignment;
+    const ptx::Function& function = program.module.functions[id];
+    for (const ptx::Range range : {function.parameters, function.results, function.locals}) {
+      for (ptx::VariableId own = range.first; range.contains(own); ++own) {
+        const ptx::Variable& variable = program.module.variables[own];
+        const bool in_frame = variable.space == ptx::Space::Local || is_unsized(variable) ||
+                              (variable.space == ptx::Space::Param && program.addressed[own]);
+        if (in_frame && variable.alignment > kLeast) return kStackAlignment;
+      }
+    }
+  }
+  return kLeast;
+}
+
 void bound_block(const ptx::Function& entry, ir::Function& function) {
   if (entry.reqntid) {
     function.max_block = *entry.reqntid;
@@ -136,7 +159,11 @@ Kernel translate_kernel(const Program& program, ptx::FunctionId entry) {
   const std::set<ptx::FunctionId> reachable = reachable_functions(program, entry);
   const bool marks_pointers =
       std::ranges::any_of(reachable, [&](ptx::FunctionId id) { return program.functions[id].marks_pointers; });
+  const bool in_cluster = program.relocatable || std::ranges::any_of(reachable, [&](ptx::FunctionId id) {
+                            return program.functions[id].in_cluster;
+                          });
   lay_out_shared(program, reachable, kernel);
+  const uint32_t alignment = stack_alignment(program, reachable);
   KernelScope scope(program, kernel);
   for (const ptx::FunctionId id : reachable) {
     scope.outgoing_bytes = std::max(scope.outgoing_bytes, program.functions[id].outgoing_bytes);
@@ -149,6 +176,9 @@ Kernel translate_kernel(const Program& program, ptx::FunctionId entry) {
     function.is_kernel = i == 0 && source.is_entry;
     function.exported = i == 0 && !source.is_entry;
     function.marks_pointers = marks_pointers;
+    function.stack_alignment = alignment;
+    function.in_cluster = in_cluster;
+    function.lockstep = program.module.target.sm < kFirstIndependentTarget;
     function.slow_path = next.module != &program.module;
     function.recursive =
         i != 0 && !function.slow_path && program.functions[next.function - program.module.functions.data()].recursive;

@@ -46,7 +46,7 @@ cubin::Linkage linkage_of(ptx::Linkage linkage);
 std::string symbol_of(const ptx::Module& module, ptx::VariableId id);
 bool is_driver_function(std::string_view name);
 ptx::FunctionId resolve_alias(const ptx::Module& module, ptx::FunctionId id);
-// What an indirect call may reach, in ascending order.
+// What an indirect call may reach, in ascending order and with no alias.
 std::vector<ptx::FunctionId> possible_callees(const ptx::Module& module, const ptx::Targets& targets);
 
 }  // namespace warpsmith::translate

@@ -171,7 +171,8 @@ std::vector<Value> Translator::call_by_name(ptx::FunctionId id, std::span<const 
                                        ? kernel.symbol(cubin::RelocationType::Call, std::string(function.name))
                                        : program.functions[id].address_slot,
                           .external = 1,
-                          .never_returns = function.noreturn && is_driver_function(function.name)};
+                          .never_returns = function.noreturn && is_driver_function(function.name),
+                          .of_driver = is_driver_function(function.name)};
   return call_linked(callee, {}, {program.module, function.parameters, function.results}, arguments);
 }
 
@@ -185,7 +186,7 @@ std::vector<Value> Translator::call_by_pointer(Value pointer, const ptx::Targets
 std::vector<Value> Translator::call_driver(const DriverCall& function, std::span<const Value> arguments) {
   const uint32_t index = kernel.program.relocatable ? kernel.symbol(cubin::RelocationType::Call, function.name)
                                                     : kernel.program.driver_slots.at(function.name);
-  return call_linked({.index = index, .external = 1}, {}, function.signature, arguments);
+  return call_linked({.index = index, .external = 1, .of_driver = 1}, {}, function.signature, arguments);
 }
 
 }  // namespace warpsmith::translate

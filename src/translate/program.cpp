@@ -25,6 +25,24 @@ bool is_generic_access(const ptx::Spelling& spelling) {
        name);
 }
 
+// The functions whose address is taken and whose parameters are a prototype's. A caller may ignore a result.
+std::vector<ptx::FunctionId> fitting_functions(const ptx::Module& module, const ptx::Targets& prototype) {
+  const auto same_size = [](const ptx::Variable& x, const ptx::Variable& y) {
+    return align_up(x.size, 4) == align_up(y.size, 4) || x.size == 0 || y.size == 0;
+  };
+  std::vector<ptx::FunctionId> ids;
+  for (ptx::FunctionId id = 0; id < module.functions.size(); ++id) {
+    const ptx::Function& function = module.functions[id];
+    if (!function.address_taken || function.is_entry) continue;
+    const bool callable = module.functions[resolve_alias(module, id)].defined || is_driver_function(function.name);
+    if (callable && std::ranges::equal(function.parameters.of(module.variables),
+                                       prototype.parameters.of(module.variables), same_size)) {
+      ids.push_back(id);
+    }
+  }
+  return ids;
+}
+
 class Planner {
  public:
   Planner(const ptx::Module& module, cubin::Module& image) : module_(module), image_(image), program_{module} {
@@ -71,8 +89,8 @@ class Planner {
       const bool is_offset = !relocation.is_function && !relocation.generic &&
                              module_.variables[relocation.target].space == ptx::Space::Const;
       if ((relocation.is_function || is_offset) && !program_.relocatable) {
-        const uint64_t value =
-            is_offset ? program_.places[relocation.target] + relocation.addend : function_pointer(relocation.target);
+        const uint64_t value = is_offset ? program_.places[relocation.target] + relocation.addend
+                                         : function_pointer(module_, relocation.target);
         for (uint32_t i = 0; i < relocation.size; ++i)
           data.bytes[offset + i] = static_cast<uint8_t>(value >> 8 * (i + relocation.first_byte));
         continue;
@@ -175,6 +193,7 @@ class Planner {
       const ptx::Spelling& spelling = module_.spelling(instruction);
       facts.dynamic_stack |= spelling.opcode == ptx::Opcode::Alloca || spelling.opcode == ptx::Opcode::Stacksave ||
                              spelling.opcode == ptx::Opcode::Stackrestore;
+      facts.in_cluster |= spelling.opcode == ptx::Opcode::Mapa || spelling.opcode == ptx::Opcode::BarrierClusterArrive;
       facts.marks_pointers |= is_generic_access(spelling);
       if (spelling.opcode == ptx::Opcode::Tex) note_gradient(gradient_function(spelling, operands), facts);
       if (spelling.opcode == ptx::Opcode::Call) {
@@ -251,6 +270,10 @@ ptx::FunctionId resolve_alias(const ptx::Module& module, ptx::FunctionId id) {
   return module.functions[id].alias_of == ptx::kNone ? id : module.functions[id].alias_of;
 }
 
+uint32_t function_pointer(const ptx::Module& module, ptx::FunctionId id) {
+  return (resolve_alias(module, id) + 1) * 16;
+}
+
 // Those that ptxas leaves for the loader to find in a whole program.
 bool is_driver_function(std::string_view name) {
   constexpr std::string_view kNames[] = {"vprintf",
@@ -269,25 +292,11 @@ bool is_driver_function(std::string_view name) {
 }
 
 std::vector<ptx::FunctionId> possible_callees(const ptx::Module& module, const ptx::Targets& targets) {
-  std::vector<ptx::FunctionId> ids = targets.ids;
+  std::vector<ptx::FunctionId> ids =
+      targets.kind == ptx::Targets::Kind::Functions ? targets.ids : fitting_functions(module, targets);
+  for (ptx::FunctionId& id : ids) id = resolve_alias(module, id);
   std::sort(ids.begin(), ids.end());
   ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
-  if (targets.kind == ptx::Targets::Kind::Functions) return ids;
-  const auto same_sizes = [&](ptx::Range a, ptx::Range b) {
-    const auto left = a.of(module.variables);
-    const auto right = b.of(module.variables);
-    return std::equal(left.begin(), left.end(), right.begin(), right.end(),
-                      [](const ptx::Variable& x, const ptx::Variable& y) {
-                        return align_up(x.size, 4) == align_up(y.size, 4) || x.size == 0 || y.size == 0;
-                      });
-  };
-  for (ptx::FunctionId id = 0; id < module.functions.size(); ++id) {
-    const ptx::Function& function = module.functions[id];
-    const bool callable = module.functions[resolve_alias(module, id)].defined || is_driver_function(function.name);
-    // A caller may ignore a result, but not supply other parameters.
-    if (function.address_taken && callable && !function.is_entry && same_sizes(function.parameters, targets.parameters))
-      ids.push_back(id);
-  }
   return ids;
 }
 

@@ -27,6 +27,7 @@ struct Program {
     bool recursive = false;
     bool inlined = false;
     bool marks_pointers = false;         // it has a generic access, or someone wants to know
+    bool in_cluster = false;             // it has a mapa or a cluster's barrier
     bool dynamic_stack = false;          // it has an alloca or its like, or must realign the stack for a call
     uint32_t address_slot = ptx::kNone;  // in bank 4, for an external function
     bool exposed = false;                // in an object, it can be reached other than by a call that names it
@@ -57,8 +58,9 @@ ir::Space space_of(ptx::Space space);
 // Of the operand in brackets that has this many before it.
 ir::Space space_of_address(const ptx::Spelling& spelling, size_t number);
 
-// The value of a pointer to a function. Calls through one compare it, where a module is a whole program.
-constexpr uint32_t function_pointer(ptx::FunctionId id) { return (id + 1) * 16; }
+// The value of a pointer to a function. Calls through one compare it, where a module is a whole program. An alias has
+// the value of the function that it names.
+uint32_t function_pointer(const ptx::Module& module, ptx::FunctionId id);
 
 struct Kernel {
   // The kernel first, then the functions that it calls without inlining. Each is in SSA form with blocks in order.

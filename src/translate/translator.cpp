@@ -23,6 +23,26 @@ bool same_operation(const ir::Operation& a, const ir::Operation& b) {
          std::equal(a.outputs.begin(), a.outputs.end(), b.outputs.begin(), b.outputs.end());
 }
 
+uint8_t sync_of(const ir::Operation& operation) {
+  if (operation.spelling == nullptr) return 0;
+  const ptx::Spelling& spelling = *operation.spelling;
+  using enum ptx::Opcode;
+  switch (spelling.opcode) {
+    case Shfl: return ir::sync::kShuffle;
+    case Vote:
+    case Match:
+    case Elect: return operation.effects.has(ir::Effects::kYields) ? ir::sync::kVote : 0;  // a turn waits for nobody
+    case Redux: return ir::sync::kReduction;
+    case BarWarpSync: return ir::sync::kWarpBarrier;
+    case Bar:
+    case Barrier: return ir::sync::kBlockBarrier;
+    case Fence:
+    case Membar: return ir::sync::kFence;
+    case Ld: return spelling.has(ptx::Modifier::Cg) || spelling.has(ptx::Modifier::Ca) ? ir::sync::kCoherentLoad : 0;
+    default: return 0;
+  }
+}
+
 }  // namespace
 
 // Addresses go with the state spaces in order. One that is left over is an mbarrier's.
@@ -83,7 +103,7 @@ Value Translator::read(const ptx::Operand& operand) {
     case OperandKind::Variable: return resize(offset(address_of(operand.id), operand.offset()), wanted);
     case OperandKind::Function:
       return kernel.program.relocatable ? resize(linked_address_of_function(operand.id), wanted)
-                                        : f.constant(wanted, function_pointer(operand.id));
+                                        : f.constant(wanted, function_pointer(frame_->module, operand.id));
     case OperandKind::Address:
       return read_address(operand, wanted == Type::B64 ? ir::Space::Generic : ir::Space::Shared);
     case OperandKind::Vector: return read(elements(operand)[0]);
@@ -153,7 +173,7 @@ uint32_t Translator::intern(const ir::Operation& operation) {
   for (const uint32_t index : alike) {
     if (same_operation(f.operations[index], operation)) return index;
   }
-  f.operations.push_back(operation);
+  f.operations.emplace_back(operation).sync = sync_of(operation);
   return alike.emplace_back(f.operations.size() - 1);
 }
 

@@ -8,6 +8,7 @@ using ir::Space;
 using ptx::Modifier;
 
 constexpr uint8_t kConstantBank = 3;
+constexpr unsigned kConstantOffsetBits = 16;
 
 Mod eviction_modifier(const ptx::Spelling& spelling) {
   constexpr Choice kChoices[] = {
@@ -62,7 +63,9 @@ void load_constant(Selector& s, Value value, const ir::Operation& access) {
     return;
   }
   const std::vector<Reg> words = s.results(value, inst.results);
-  Address address = address_within(s, pointer, 16);
+  Address address = address_within(s, pointer, kConstantOffsetBits);
+  // The widest load takes two instructions, and the second one's offset must fit as well.
+  if (address.offset + access.bytes > 1 << (kConstantOffsetBits - 1)) address = {.base = {s.word(pointer)}};
   const isa::Opcode opcode = "LDC"_op + size_modifier(std::min<unsigned>(access.bytes, 8), access.sign_extends);
   for (size_t i = 0; i < words.size(); i += 2, address.offset += 8) {
     s.act(opcode, {def(Run(words).subspan(i, std::min<size_t>(words.size(), 2))), cbank(bank, address)});

@@ -103,7 +103,8 @@ void Selector::select_block(BlockId id) {
   into->reserve(source.body.size() + 4);
   converged = uniformity_.blocks[id].converged;
   select_phis();
-  if (id == 0 && !f.is_kernel && f[source.body[0]].op != Op::Arguments) select_arguments(Value::None);
+  const bool takes_arguments = !source.body.empty() && f[source.body[0]].op == Op::Arguments;
+  if (id == 0 && !f.is_kernel && !takes_arguments) select_arguments(Value::None);
   for (const Value value : source.body) {
     const ir::Inst& inst = f[value];
     states_[value].scalar = converged && uniform(value) && has_uniform_form(inst.op) &&
@@ -218,6 +219,7 @@ void Selector::select_instruction(Value value) {
     case Op::Load:
     case Op::Store: select_access(*this, value); break;
     case Op::Intrinsic: select_intrinsic(value); break;
+    case Op::Polled: bind(value, home(inst.args[0])); break;
     case Op::Call:
     case Op::Return: select_call(value); break;
     case Op::Exit: act("EXIT"_op, {}); break;

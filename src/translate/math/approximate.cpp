@@ -66,7 +66,10 @@ Value quotient(Translator& t, Value a, Value b, bool ftz, bool full_range) {
     b = t.f.is_constant(b) ? f32(t, float_of(t.f[b]) * float_of(t.f[scale])) : t.floating(Op::FMul, mode, b, scale);
     a = is_constant(t, a, std::bit_cast<uint32_t>(1.0F)) ? scale : t.floating(Op::FMul, mode, a, scale);
   }
-  return t.floating(Op::FMul, {.ftz = ftz, .may_fuse = true}, a, apply(t, flushing(Opcode::Rcp), {b}));
+  // ptxas never cancels the reciprocal of a division that keeps subnormals: see opt/reciprocals.cpp.
+  static const ptx::Spelling kInRange =
+      spell("rcp.full.ftz.f32", Opcode::Rcp, {ptx::Type::F32}, {Modifier::Approx, Modifier::Full, Modifier::Ftz});
+  return t.floating(Op::FMul, {.ftz = ftz, .may_fuse = true}, a, apply(t, ftz ? flushing(Opcode::Rcp) : kInRange, {b}));
 }
 
 }  // namespace

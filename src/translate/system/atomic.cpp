@@ -51,7 +51,7 @@ Operation Atomic::operation(Value at, std::span<const Value> expected, std::span
   Operation made(t, s.spelling);
   made->space = space;
   made->bytes = static_cast<uint8_t>(std::max(bytes, 4U));
-  // A loop that only retries a swap waits for nobody.
+  // A loop that only retries a swap waits for nobody. The program's own loop around it may: see Op::Polled.
   if (!native()) made->effects.flags &= ~ir::Effects::kPolls;
   made.address(at).input(expected).input(words).input(hint);
   return made;
@@ -158,7 +158,7 @@ void Atomic::translate() {
   const Value old = bytes == 2               ? update_half(expected.empty() ? Value::None : expected[0], operand)
                     : space == Space::Shared ? spin_in_shared(operand)
                                              : try_natively(operand);
-  if (gives_result) t.write(s[0], old);
+  if (gives_result) t.write(s[0], t.append(Op::Polled, 0, std::array{old}, std::array{t.type(old)}));
 }
 
 // Selection gets ({destination, mbarrier}, {words}).

@@ -27,11 +27,14 @@ class Fragment {
   Value scaled(Value elements) {
     return bits >= 8 ? t.binary(Op::Mul, elements, bits / 8) : t.binary(Op::ShrU, elements, bits == 4 ? 1 : 3);
   }
-  Value past(Value address, Value bytes) {
-    return t.add(address, t.type(address) == Type::B64 ? t.widen(bytes, false) : bytes);
-  }
+  // A word as wide as an address. Rows of global memory may lie more than 4 GiB apart.
+  Value widened(Value word) { return t.resize(word, t.type(base)); }
   // In bytes, for steps along the two directions of memory.
-  Value distance(Value strides, Value elements) { return t.add(t.binary(Op::Mul, strides, stride), scaled(elements)); }
+  Value distance(Value strides, Value elements) {
+    const Value across = t.binary(Op::Mul, widened(t.binary(Op::Mul, strides, std::max(bits / 8, 1U))), stride);
+    return t.add(across, widened(scaled(elements)));
+  }
+  Value past_strides(Value address, uint32_t count) { return t.add(address, distance(t.b32(count), t.b32(0))); }
   Value distance(Tile tile) {
     return contiguous ? distance(t.b32(tile.line), t.b32(tile.element))
                       : distance(t.b32(tile.element), t.b32(tile.line));
@@ -52,7 +55,7 @@ class Fragment {
   uint32_t piece = 0;       // elements in a piece
   bool contiguous = false;  // lines are so in memory
   std::vector<Tile> tiles;
-  Value base, stride, lane;  // the stride in bytes
+  Value base, stride, lane;  // the stride counts elements, or bytes where those are smaller
 };
 
 Fragment::Fragment(Translator& translator, const Statement& statement)
@@ -73,7 +76,8 @@ Fragment::Fragment(Translator& translator, const Statement& statement)
   contiguous = by_rows == (accumulator ? !swapped : is_a);
   piece = accumulator ? 2 : std::max(32 / bits, 1U);
   find_tiles(lines, line_elements, accumulator, is_a != swapped);
-  stride = scaled(s.operands.size() > 2 ? t.read(s[2]) : t.b32(contiguous ? line_elements : lines));
+  const Value elements = s.operands.size() > 2 ? t.read(s[2]) : t.b32(contiguous ? line_elements : lines);
+  stride = widened(bits < 8 ? scaled(elements) : elements);
 }
 
 // Those of mma's first operand, and of its accumulator, come in pairs of one above the other.
@@ -89,13 +93,13 @@ void Fragment::find_tiles(uint32_t lines, uint32_t line_elements, bool accumulat
 Value Fragment::own_start() {
   const Value line = t.binary(Op::ShrU, lane, 2);
   const Value element = t.binary(Op::Mul, t.binary(Op::And, lane, 3), piece);
-  return past(base, whole_pieces() ? distance(line, element) : distance(element, line));
+  return t.add(base, whole_pieces() ? distance(line, element) : distance(element, line));
 }
 
 // With ldmatrix, for which each eight threads name the lines of one tile.
 Values Fragment::load_tiles() {
   const size_t count = std::min<size_t>(tiles.size(), 4);
-  Value own = t.binary(Op::Mul, t.binary(Op::And, lane, 7), stride);
+  Value own = distance(t.binary(Op::And, lane, 7), t.b32(0));
   for (uint32_t bit = 0; 1U << bit < count; ++bit) {
     const Value chosen = t.binary(Op::And, t.binary(Op::ShrU, lane, 3 + bit), 1);
     own = t.add(own, t.binary(Op::Mul, chosen, distance(tiles[1U << bit])));
@@ -114,7 +118,7 @@ Values Fragment::load_tiles() {
 void Fragment::load_piece(Value address, Values& words) {
   const uint32_t bytes = (whole_pieces() ? piece : 1) * bits / 8;
   for (uint32_t i = 0; i < (whole_pieces() ? 1 : piece); ++i) {
-    const Value first = t.load(plain_access(space, bytes, false), past(address, t.binary(Op::Mul, stride, i)));
+    const Value first = t.load(plain_access(space, bytes, false), past_strides(address, i));
     if (bytes == 1 && i > 0) {
       words.back() = t.binary(Op::Or, words.back(), t.binary(Op::Shl, first, 8 * uint64_t{i}));
     } else {
@@ -129,7 +133,7 @@ Values Fragment::load() {
   if (space == Space::Shared && operand && (bits == 16 || (bits == 8 && contiguous))) return load_tiles();
   const Value start = own_start();
   Values words;
-  for (const Tile tile : tiles) load_piece(past(start, distance(tile)), words);
+  for (const Tile tile : tiles) load_piece(t.add(start, distance(tile)), words);
   return words;
 }
 
@@ -137,12 +141,12 @@ void Fragment::store(std::span<const Value> words) {
   const Value start = own_start();
   const uint32_t bytes = (whole_pieces() ? piece : 1) * bits / 8;
   for (const Tile tile : tiles) {
-    const Value address = past(start, distance(tile));
+    const Value address = t.add(start, distance(tile));
     for (uint32_t i = 0; i < (whole_pieces() ? 1 : piece); ++i) {
       Values part(words.begin(), words.begin() + bytes / 4);
       words = words.subspan(bytes / 4);
       if (bits == 16) part[0] = transposed(part[0]);
-      t.store(plain_access(space, bytes, true), past(address, t.binary(Op::Mul, stride, i)), part);
+      t.store(plain_access(space, bytes, true), past_strides(address, i), part);
     }
   }
 }

@@ -1,0 +1,1 @@
+warpsmith_component(analysis ws_ir)
