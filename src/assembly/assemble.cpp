@@ -1,5 +1,6 @@
 // Reads the directives. Instructions and labels go to the Body of the function that they are in.
 #include <bit>
+#include <cstring>
 #include <unordered_set>
 
 #include "assembly/body.h"
@@ -12,6 +13,7 @@ using cubin::Function;
 using cubin::Linkage;
 
 constexpr uint64_t kMaxDataBytes = uint64_t{1} << 30;  // of first contents, in all
+constexpr uint32_t kMaxOffset = (1U << 28) - 1;
 
 template <typename T>
 const Property<T>* find_property(std::span<const Property<T>> properties, std::string_view name) {
@@ -34,17 +36,33 @@ uint32_t read_required(Statement& line, std::string_view key, uint32_t limit) {
   return line.number32(limit);
 }
 
+// The offset that `disasm` puts in a comment before an instruction.
+std::optional<uint32_t> commented_offset(std::string_view line) {
+  line = trimmed(line);
+  if (!line.starts_with("/*")) return std::nullopt;
+  const auto offset = parse_number<uint32_t>(line.substr(2, line.find("*/") - 2), 16);
+  return offset <= kMaxOffset ? offset : std::nullopt;
+}
+
 class Assembler {
  public:
   explicit Assembler(const Options& options) : options_(options) {}
 
-  cubin::Module read(std::string_view text) && {
+  cubin::Module read(std::string_view original) && {
+    const std::string blanked = without_comments(original);
+    std::string_view text = blanked;
     for (uint32_t number = 1; !text.empty(); ++number) {
-      Statement line(take_line(text), number);
+      const std::string_view content = take_line(text);
+      Statement line(content, number);
+      if (version_ == kFirstFormatVersion && body_ && !line.done()) {
+        const auto old = commented_offset(original.substr(content.data() - blanked.data(), content.size()));
+        if (old) body_->note_old_offset(*old, line.here());
+      }
       statement(line);
     }
-    if (!versioned_) fail({1, 1}, "SASS text starts with `.sass {}`", kFormatVersion);
+    if (version_ == 0) fail({1, 1}, "SASS text starts with `.sass 1` or `.sass {}`", kFormatVersion);
     close_function();
+    resolve_foreign_entries();
     for (const auto& [at, end] : constant_ends_) {
       if (end > module_.bank3.bytes.size()) fail(at, "this constant lies outside bank 3");
     }
@@ -64,7 +82,7 @@ class Assembler {
 
   void statement(Statement& line) {
     if (line.done()) return;
-    if (!versioned_) return version(line);
+    if (version_ == 0) return version(line);
     while (const std::optional<Token> label = line.label()) body(label->at).define(std::string(label->text), label->at);
     if (line.at_directive()) {
       const Token name = line.word();
@@ -82,13 +100,13 @@ class Assembler {
   }
 
   void version(Statement& line) {
-    if (!line.flag(".sass")) fail(line.here(), "SASS text starts with `.sass {}`", kFormatVersion);
+    if (!line.flag(".sass")) fail(line.here(), "SASS text starts with `.sass 1` or `.sass {}`", kFormatVersion);
     const Location at = line.here();
-    if (const uint32_t found = line.number32(); found != kFormatVersion) {
-      fail(at, "this text has format {}, but this Warpsmith reads format {}", found, kFormatVersion);
+    version_ = line.number32();
+    if (version_ < kFirstFormatVersion || version_ > kFormatVersion) {
+      fail(at, "this text has format {}, but this Warpsmith reads formats 1 to {}", version_, kFormatVersion);
     }
     line.end();
-    versioned_ = true;
   }
 
   std::string new_symbol(Statement& line) {
@@ -112,6 +130,11 @@ class Assembler {
       const Token target = line.word();
       if (target.text != "sm_90" && target.text != "sm_90a") fail(target.at, "the target must be sm_90 or sm_90a");
       module_.arch_specific = target.text == "sm_90a";
+    } else if (name.text == ".cubin_format") {
+      module_.format = static_cast<cubin::FileFormat>(line.choice(kFormats, 0));
+      if (module_.format == cubin::FileFormat{}) fail(name.at, "the format must be 12 or 13");
+    } else if (name.text == ".sass") {
+      fail(name.at, "a second module starts here, and a cubin holds one: choose it with `disasm --kernel`");
     } else if (name.text == ".relocatable") {
       module_.relocatable = true;
     } else if (name.text == ".file") {
@@ -177,9 +200,12 @@ class Assembler {
   void words(Statement& line) {
     while (!line.done()) {
       const Location at = line.here();
-      const std::optional<Token> label = line.reference();
+      std::string owner;
+      const std::optional<Token> label = line.reference(&owner);
       if (label && (!body_ || data_ != &function().bank2)) fail(at, "only bank 2 can hold labels");
-      if (label) body_->add_table_entry(*label, data_->bytes.size());
+      if (label && owner.empty()) body_->add_table_entry(*label, data_->bytes.size());
+      if (!owner.empty())
+        foreign_entries_.push_back({*label, owner, module_.functions.size() - 1, data_->bytes.size()});
       grow(4, label ? 0 : line.number32(), at);
     }
   }
@@ -224,8 +250,19 @@ class Assembler {
 
   void close_function() {
     close_data();
-    if (body_) own_lines_.push_back(body_->finish(options_));
+    if (!body_) return;
+    own_lines_.push_back(body_->finish(options_));
+    labels_[function().name] = body_->take_labels();
     body_.reset();
+  }
+
+  void resolve_foreign_entries() {
+    for (const auto& [label, owner, holder, position] : foreign_entries_) {
+      const Labels& labels = labels_[owner];
+      const auto place = labels.find(std::string(label.text));
+      if (place == labels.end()) fail(label.at, "`{}` has no label `{}`", owner, label.text);
+      std::memcpy(&module_.functions[holder].bank2.bytes[position], &place->second, sizeof place->second);
+    }
   }
 
   // A directive about the whole function.
@@ -288,6 +325,10 @@ class Assembler {
       const cubin::Symbol symbol{new_symbol(line), read_linkage(line, Linkage::Local), offset()};
       body_->define(symbol.name, name.at);
       function().subroutines.push_back(symbol);
+      if (line.key("address")) body_->set_address(line.number32(kMaxOffset), name.at);
+    } else if (name.text == ".pinned") {
+      offset();
+      body_->pin(line.number32(kMaxOffset), name.at);
     } else if (name.text == ".mark") {
       const cubin::Mark mark{
           offset(), static_cast<uint8_t>(line.number(0xff)), {line.number32(), line.number32(), line.number32()}};
@@ -307,13 +348,23 @@ class Assembler {
     return true;
   }
 
+  // A word of one function's bank 2 that is a place in another.
+  struct ForeignEntry {
+    Token label;
+    std::string owner;
+    size_t holder;
+    size_t position;
+  };
+
   const Options& options_;
   cubin::Module module_;
-  bool versioned_ = false;
+  uint32_t version_ = 0;
   std::unordered_set<std::string> symbols_;
   std::vector<std::pair<Location, uint32_t>> constant_ends_;
   std::optional<Body> body_;
   std::vector<std::vector<cubin::LineRow>> own_lines_;  // by function
+  std::unordered_map<std::string, Labels> labels_;      // by function
+  std::vector<ForeignEntry> foreign_entries_;
 
   cubin::Data* data_ = nullptr;  // what .byte, .word and .zero add to
   uint64_t data_limit_ = 0;
@@ -324,8 +375,6 @@ class Assembler {
 
 }  // namespace
 
-cubin::Module assemble(std::string_view text, const Options& options) {
-  return Assembler(options).read(without_comments(text));
-}
+cubin::Module assemble(std::string_view text, const Options& options) { return Assembler(options).read(text); }
 
 }  // namespace warpsmith::assembly

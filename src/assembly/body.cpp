@@ -1,6 +1,7 @@
 #include "assembly/body.h"
 
 #include <cstring>
+#include <set>
 
 #include "isa/control.h"
 #include "isa/text.h"
@@ -45,6 +46,25 @@ bool needs_sm_90a(isa::Op op) {
   return op == HGMMA || op == IGMMA || op == QGMMA || op == BGMMA || op == USETMAXREG;
 }
 
+bool is_indirect_branch(const Instruction& instruction) {
+  return instruction.opcode.op == isa::Op::BRX || instruction.opcode.op == isa::Op::BRXU;
+}
+
+// The loader fills in a field that the text leaves 0, or a constant's place.
+bool has_empty_field(const Instruction& instruction) {
+  return std::ranges::any_of(instruction.operands, [](const isa::Operand& operand) {
+    const bool is_address = operand.kind == isa::Kind::Const || operand.kind == isa::Kind::Mem;
+    return is_address || (operand.kind == isa::Kind::Imm && operand.value == 0);
+  });
+}
+
+// Whether a label among its operands is just a number to it.
+bool takes_label_as_data(const Instruction& instruction) {
+  const isa::Op op = instruction.opcode.op;
+  return isa::timing(isa::timing_class(instruction.opcode)).pipe != isa::Pipe::Branch && op != isa::Op::BSSY &&
+         op != isa::Op::WARPSYNC && op != isa::Op::LEPC;
+}
+
 }  // namespace
 
 void Body::define(std::string label, Location at) {
@@ -59,6 +79,12 @@ void Body::add_instruction(Statement& statement) {
   if (statement.eat('{')) next.control = read_control(statement);
   written_.push_back(next);
   waiting_.reset();
+}
+
+void Body::note_old_offset(uint32_t old, Location at) {
+  if (old_offsets_.size() < function_.subroutines.size()) {
+    old_offsets_.push_back({function_.subroutines.back().offset, old, at});
+  }
 }
 
 uint32_t Body::offset_of(std::string_view label, Location at) const {
@@ -96,26 +122,102 @@ std::vector<uint32_t> Body::fill_controls(std::vector<Instruction>& code, const 
   return sass::place_waits(code, waits);
 }
 
-void Body::settle_offsets(const std::vector<uint32_t>& new_index) {
-  const auto moved = [&](uint32_t offset) {
-    return new_index.empty() ? offset : new_index[offset / kInstructionBytes] * kInstructionBytes;
+// An instruction that was inserted between a directive and its own instruction has no control code, and is passed over
+// if the directive cannot be about it.
+void Body::attach_directives(const std::vector<Instruction>& code) {
+  const auto attach = [&](auto& items, std::string_view directive, auto fits) {
+    size_t index = 0;
+    for (auto& item : items) {
+      index = std::max<size_t>(index, item.offset / kInstructionBytes);
+      while (index + 1 < code.size() && !written_[index].control && !fits(code[index], false)) ++index;
+      if (!fits(code[index], true)) {
+        fail(written_[item.offset / kInstructionBytes].text.at, "the {} before this cannot be about it", directive);
+      }
+      item.offset = index * kInstructionBytes;
+    }
   };
-  const auto move_all = [&](auto& items) {
-    for (auto& item : items) item.offset = moved(item.offset);
-  };
-  move_all(function_.subroutines);
-  move_all(function_.indirect_branches);
-  move_all(function_.relocations);
-  move_all(function_.lines);
-  move_all(function_.marks);
+  attach(function_.indirect_branches, ".targets",
+         [](const Instruction& each, bool) { return is_indirect_branch(each); });
+  attach(function_.relocations, ".relocation", [](const Instruction& each, bool) { return has_empty_field(each); });
+  attach(function_.marks, ".mark",
+         [](const Instruction& each, bool is_last) { return is_last || each.opcode.op != isa::Op::NOP; });
+}
 
-  const auto place = [&](const Token& label) { return moved(offset_of(label.text, label.at)); };
+void Body::move_offsets(const std::vector<uint32_t>& new_index) {
+  if (new_index.empty()) return;
+  const auto move = [&](uint32_t& offset) { offset = new_index[offset / kInstructionBytes] * kInstructionBytes; };
+  const auto move_all = [&](auto&... lists) {
+    (std::ranges::for_each(lists, [&](auto& item) { move(item.offset); }), ...);
+  };
+  move_all(function_.subroutines, function_.indirect_branches, function_.relocations, function_.lines, function_.marks,
+           pins_, addresses_, old_offsets_);
+  for (auto& [label, offset] : labels_) move(offset);
+}
+
+void Body::check_pins() const {
+  for (const auto& [offset, wanted, at] : pins_) {
+    if (offset == wanted) continue;
+    fail(at,
+         "this place has moved from {:#x} to {:#x}, and a number that is no label refers to it: keep the length of the "
+         "code before it, or make that number a label and delete this line",
+         wanted, offset);
+  }
+}
+
+// The labels of subroutines that are used as numbers, in the code and in `table`.
+std::vector<uint32_t*> Body::code_pointers(std::vector<Instruction>& code, std::vector<uint32_t>& table) const {
+  std::vector<uint32_t*> pointers;
+  const auto add = [&](uint32_t& value) {
+    if (std::ranges::binary_search(function_.subroutines, value, {}, &cubin::Symbol::offset))
+      pointers.push_back(&value);
+  };
+  for (uint32_t& entry : table) add(entry);
+  for (Instruction& instruction : code) {
+    for (isa::Operand& operand : instruction.operands) {
+      if (operand.kind == isa::Kind::Target && takes_label_as_data(instruction)) add(operand.value);
+    }
+  }
+  return pointers;
+}
+
+// Empty if every pointer is still its subroutine's offset, so that no call table is needed.
+Addresses Body::moved_addresses(bool has_labelled_pointers) const {
+  const std::vector<Number>& given = addresses_.empty() && !has_labelled_pointers ? old_offsets_ : addresses_;
+  if (std::ranges::all_of(given, [](const Number& each) { return each.offset == each.value; })) return {};
+  Addresses addresses;
+  std::set<uint32_t> taken;
+  for (const auto& [offset, address, at] : given) {
+    if (address % kInstructionBytes != 0) fail(at, "an address is a multiple of {}", kInstructionBytes);
+    const bool is_new = taken.insert(address).second;
+    if (addresses.try_emplace(offset, address).first->second != address) fail(at, "this code has another address");
+    if (!is_new && addresses.size() != taken.size()) fail(at, "another subroutine has the address {:#x}", address);
+  }
+  uint32_t next = *taken.rbegin() + kInstructionBytes;
+  for (const cubin::Symbol& subroutine : function_.subroutines) {
+    if (addresses.try_emplace(subroutine.offset, next).second) next += kInstructionBytes;
+  }
+  return addresses;
+}
+
+// Gives the addresses for a call table, if one is needed.
+Addresses Body::resolve_labels(std::vector<Instruction>& code) {
+  const auto place = [&](const Token& label) { return offset_of(label.text, label.at); };
   for (const auto& [label, index] : branch_targets_) function_.indirect_branches[index].targets.push_back(place(label));
   for (const auto& [label, index] : addends_) function_.relocations[index].addend = place(label);
-  for (const auto& [label, index] : table_entries_) {
-    const uint32_t target = place(label);
-    std::memcpy(&function_.bank2.bytes[index], &target, sizeof target);
+  std::vector<uint32_t> table;
+  table.reserve(table_entries_.size());
+  for (const auto& [label, index] : table_entries_) table.push_back(place(label));
+
+  Addresses addresses;
+  if (std::ranges::any_of(code, calls_through_register)) {
+    const std::vector<uint32_t*> pointers = code_pointers(code, table);
+    addresses = moved_addresses(!pointers.empty());
+    for (uint32_t* pointer : pointers) *pointer = addresses.empty() ? *pointer : addresses.at(*pointer);
   }
+  for (size_t i = 0; i < table.size(); ++i) {
+    std::memcpy(&function_.bank2.bytes[table_entries_[i].index], &table[i], sizeof table[i]);
+  }
+  return addresses;
 }
 
 // A count of registers that the text gives stands, since a kernel may grow past it with USETMAXREG.
@@ -158,7 +260,10 @@ std::vector<cubin::LineRow> Body::finish(const Options& options) {
     }
   }
   std::vector<Instruction> code = parse(options);
-  settle_offsets(fill_controls(code, options));
+  attach_directives(code);
+  move_offsets(fill_controls(code, options));
+  check_pins();
+  const Addresses addresses = resolve_labels(code);
   count_resources(code);
   if (options.verify) check_hazards(code);
 
@@ -167,6 +272,7 @@ std::vector<cubin::LineRow> Body::finish(const Options& options) {
     lines.push_back({function_.code_bytes(), 0, instruction.origin});
     function_.code.push_back(isa::encode(instruction, function_.code_bytes()));
   }
+  if (!addresses.empty()) add_call_table(function_, addresses);
   return lines;
 }
 

@@ -3,10 +3,12 @@
 #include <utility>
 
 #include "assembly/assembly.h"
-#include "assembly/listing.h"
+#include "assembly/references.h"
 #include "assembly/vocabulary.h"
 #include "isa/text.h"
 #include "isa/timing.h"
+#include "support/names.h"
+#include "support/text.h"
 
 namespace warpsmith::assembly {
 namespace {
@@ -55,7 +57,11 @@ class ByOffset {
 class Writer {
  public:
   std::string write(const cubin::Module& module) && {
-    put(".sass {}\n.target sm_{}{}\n", kFormatVersion, module.sm, module.arch_specific ? "a" : "");
+    put(".target sm_{}{}\n", module.sm, module.arch_specific ? "a" : "");
+    if (module.format != cubin::Module().format) {
+      put(".cubin_format {}\n", static_cast<int>(module.format));
+      version_ = kFormatVersion;
+    }
     if (module.relocatable) put(".relocatable\n");
     if (module.independent_samplers) put(".independent_samplers\n");
     for (size_t i = 0; i < module.files.size(); ++i) put(".file {} {}\n", i, quoted(module.files[i]));
@@ -72,8 +78,11 @@ class Writer {
           symbol.offset, symbol.size);
     }
     bank(4, module.bank4);
-    for (const Function& each : module.functions) function(each);
-    return std::move(out_);
+    std::vector<Listing> listings(module.functions.begin(), module.functions.end());
+    const std::vector<TableEntries> tables = find_jump_tables(module, listings);
+    pin_relocated_places(module, listings);
+    for (size_t i = 0; i < listings.size(); ++i) function(listings[i], tables[i]);
+    return std::move(out_.insert(0, fmt::format(".sass {}\n", version_)));
   }
 
  private:
@@ -92,8 +101,14 @@ class Writer {
     put("\n");
   }
 
-  // Writes one line of `bytes`, and gives how many it took. Words of jump and call tables become labels.
-  size_t row(ByteView bytes, const Listing* listing) {
+  void table_entry(const Listing& owner, uint32_t target) {
+    if (&owner == listing_) return put(" `({})", owner.label_at(target));
+    put(" `({} in {})", owner.label_at(target), spelled(owner.function().name));
+    version_ = kFormatVersion;
+  }
+
+  // Writes one line of `bytes`, which lie at `start`, and gives how many it took.
+  size_t row(ByteView bytes, size_t start, const TableEntries& tables) {
     const auto zeros = static_cast<size_t>(
         std::find_if(bytes.begin(), bytes.end(), [](uint8_t byte) { return byte != 0; }) - bytes.begin());
     if (zeros >= kLeastZeros || zeros == bytes.size()) {
@@ -107,26 +122,26 @@ class Writer {
     for (size_t i = 0; i < words; ++i) {
       uint32_t word = 0;
       std::memcpy(&word, &bytes[4 * i], 4);
-      const bool is_target = listing != nullptr && word != 0 && listing->is_indirect_target(word);
-      is_target ? put(" `({})", listing->label_at(word)) : put(" {:#010x}", word);
+      const auto entry = tables.find(start + 4 * i);
+      entry != tables.end() ? table_entry(*entry->second, word) : put(" {:#010x}", word);
     }
     put("\n");
     return words == 0 ? bytes.size() : 4 * words;
   }
 
-  void data(const cubin::Data& contents, const Listing* listing = nullptr) {
+  void data(const cubin::Data& contents, const TableEntries& tables = {}) {
     ByOffset relocations(contents.relocations);
     for (size_t offset = 0; offset < contents.bytes.size();) {
       while (const cubin::Relocation* entry = relocations.take_up_to(offset)) relocation(*entry);
       const size_t end = std::min(relocations.next_offset(), contents.bytes.size());
-      offset += row(ByteView(contents.bytes).subspan(offset, end - offset), listing);
+      offset += row(ByteView(contents.bytes).subspan(offset, end - offset), offset, tables);
     }
   }
 
-  void bank(int number, const cubin::Data& contents, const Listing* listing = nullptr) {
+  void bank(int number, const cubin::Data& contents, const TableEntries& tables = {}) {
     if (contents.bytes.empty()) return;
     put("\n.bank {}\n", number);
-    data(contents, listing);
+    data(contents, tables);
   }
 
   void global(const cubin::Global& variable) {
@@ -190,6 +205,21 @@ class Writer {
     control(decoded.control);
   }
 
+  // Ends the line that defines a symbol.
+  void cxx_name(std::string_view symbol) {
+    const std::string name = demangled(symbol.substr(symbol.rfind('$') + 1));
+    symbol.ends_with(name) ? put("\n") : put("  // {}\n", printable(name));
+  }
+
+  void subroutine(const cubin::Symbol& symbol, const Addresses& addresses) {
+    put("\n.subroutine {} linkage={}", spelled(symbol.name), name_of(kLinkages, symbol.linkage));
+    if (const auto address = addresses.find(symbol.offset); address != addresses.end()) {
+      put(" address={:#x}", address->second);
+      version_ = kFormatVersion;
+    }
+    cxx_name(symbol.name);
+  }
+
   void code(const Function& function, const Listing& listing) {
     const isa::LabelAt label_at = [&listing](uint32_t offset) { return listing.label_at(offset); };
     ByOffset subroutines(function.subroutines);
@@ -198,11 +228,13 @@ class Writer {
     ByOffset branches(function.indirect_branches);
     ByOffset relocations(function.relocations);
     for (uint32_t offset = 0;; offset += isa::kInstructionBytes) {
-      while (const cubin::Symbol* symbol = subroutines.take_up_to(offset)) {
-        put("\n.subroutine {} linkage={}\n", spelled(symbol->name), name_of(kLinkages, symbol->linkage));
-      }
+      while (const cubin::Symbol* symbol = subroutines.take_up_to(offset)) subroutine(*symbol, listing.addresses());
       if (listing.is_local_label(offset)) put("{}:\n", listing.label_at(offset));
       if (offset == function.code_bytes()) return;
+      if (listing.is_pinned(offset)) {
+        put("  .pinned {:#x}\n", offset);
+        version_ = kFormatVersion;
+      }
       while (const cubin::LineRow* line = lines.take_up_to(offset)) put("  .loc {} {}\n", line->file, line->line);
       while (const cubin::Mark* mark = marks.take_up_to(offset)) {
         put("  .mark {:#x} {:#x} {:#x} {:#x}\n", mark->attribute, mark->details[0], mark->details[1], mark->details[2]);
@@ -220,19 +252,22 @@ class Writer {
     }
   }
 
-  void function(const Function& function) {
-    const Listing listing(function);
+  void function(const Listing& listing, const TableEntries& tables) {
+    listing_ = &listing;
+    const Function& function = listing.function();
     put("\n{} {}", function.is_kernel ? ".kernel" : ".function", spelled(function.name));
     if (function.linkage != cubin::Linkage::Visible) put(" linkage={}", name_of(kLinkages, function.linkage));
-    put("\n");
+    cxx_name(function.name);
     properties(function);
     bank0(function);
     put("\n");
     code(function, listing);
-    bank(2, function.bank2, &listing);
+    bank(2, function.bank2, tables);
   }
 
   std::string out_;
+  uint32_t version_ = kFirstFormatVersion;
+  const Listing* listing_ = nullptr;  // of the function at hand
 };
 
 }  // namespace

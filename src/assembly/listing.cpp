@@ -1,35 +1,39 @@
 #include "assembly/listing.h"
 
-#include <unordered_map>
+#include <cstring>
 
+#include "assembly/return_addresses.h"
 #include "assembly/vocabulary.h"
 #include "support/error.h"
 
 namespace warpsmith::assembly {
 
 using isa::kInstructionBytes;
+using isa::Op;
 
 namespace {
 
-bool calls_through_register(const isa::Instruction& instruction) {
-  return instruction.opcode.op == isa::Op::CALL && instruction.opcode.has(isa::Mod::REL) &&
-         instruction.operands[1].kind == isa::Kind::R;
-}
+// The .nv.info records that have no field in a Function, and whose names in nvdisasm say that they list instructions.
+constexpr uint8_t kOffsetAttributes[] = {0x1d, 0x25, 0x27, 0x2d, 0x3a, 0x40, 0x47, 0x57, 0x59};
 
 }  // namespace
 
-Listing::Listing(const cubin::Function& function) : labels_(function.code.size() + 1) {
-  code_.reserve(function.code.size());
-  for (const isa::Word& word : function.code) {
+Listing::Listing(cubin::Function function)
+    : function_(std::move(function)), addresses_(remove_call_table(function_)), labels_(function_.code.size() + 1) {
+  code_.reserve(function_.code.size());
+  for (const isa::Word& word : function_.code) {
     const auto offset = static_cast<uint32_t>(code_.size() * kInstructionBytes);
     const std::optional<isa::Instruction> instruction = isa::decode(word, offset);
     if (!instruction) {
-      fail("{}+{:#x}: the word {:#018x}{:016x} is no known instruction", function.name, offset, word.high, word.low);
+      fail("{}+{:#x}: the word {:#018x}{:016x} is no known instruction", function_.name, offset, word.high, word.low);
     }
     code_.push_back(*instruction);
   }
-  find_return_addresses();
-  name_places(function);
+  if (addresses_.empty()) find_addresses();
+  if (!mark_return_addresses(code_, function_)) pin_return_points();
+  pin_computed_places();
+  pin_attributes();
+  name_places();
 }
 
 std::string_view Listing::label_at(uint64_t offset) const {
@@ -37,21 +41,51 @@ std::string_view Listing::label_at(uint64_t offset) const {
   return offset % kInstructionBytes == 0 && index < labels_.size() ? std::string_view(labels_[index]) : "";
 }
 
-// A call's return address is the nearest earlier MOV of the offset that follows the call.
-void Listing::find_return_addresses() {
-  std::unordered_map<uint32_t, isa::Operand*> last_move_of;
-  uint32_t next = 0;
-  for (isa::Instruction& instruction : code_) {
-    next += kInstructionBytes;
-    if (instruction.opcode.op == isa::Op::MOV && instruction.operands[1].kind == isa::Kind::Imm) {
-      last_move_of[instruction.operands[1].value] = &instruction.operands[1];
-    } else if (instruction.opcode.op == isa::Op::CALL && instruction.opcode.has(isa::Mod::REL)) {
-      if (const auto move = last_move_of.find(next); move != last_move_of.end()) move->second->kind = isa::Kind::Target;
+void Listing::pin(uint64_t offset) {
+  if (offset % kInstructionBytes == 0 && offset < function_.code_bytes()) pinned_.insert(offset);
+}
+
+void Listing::find_addresses() {
+  const auto from_start = [](const isa::Instruction& each) {
+    return calls_through_register(each) && each.operands.back().value == 0;
+  };
+  if (std::ranges::none_of(code_, from_start)) return;
+  for (const cubin::Symbol& subroutine : function_.subroutines) addresses_[subroutine.offset] = subroutine.offset;
+}
+
+void Listing::pin_return_points() {
+  for (size_t i = 0; i < code_.size(); ++i) {
+    if (code_[i].opcode.op == Op::CALL && code_[i].opcode.has(isa::Mod::REL)) pin((i + 1) * kInstructionBytes);
+  }
+}
+
+// These may refer to anywhere. Pinning the last instruction too holds all of the code in place, unless insertions and
+// deletions cancel.
+void Listing::pin_computed_places() {
+  std::set<size_t> listed;
+  for (const cubin::IndirectBranch& branch : function_.indirect_branches) listed.insert(branch.offset);
+  for (size_t i = 0; i < code_.size(); ++i) {
+    const Op op = code_[i].opcode.op;
+    const bool is_blind_jump = (op == Op::BRX || op == Op::BRXU) && !listed.contains(i * kInstructionBytes);
+    const bool is_blind_call = calls_through_register(code_[i]) && addresses_.empty();
+    if (!is_blind_jump && !is_blind_call && (op != Op::LEPC || code_[i].operands.size() != 1)) continue;
+    pin(i * kInstructionBytes);
+    pin(function_.code_bytes() - kInstructionBytes);
+  }
+}
+
+void Listing::pin_attributes() {
+  for (const cubin::Attribute& attribute : function_.other_attributes) {
+    if (std::ranges::count(kOffsetAttributes, attribute.id) == 0) continue;
+    for (size_t at = 0; at + sizeof(uint32_t) <= attribute.value.size(); at += sizeof(uint32_t)) {
+      uint32_t offset = 0;
+      std::memcpy(&offset, &attribute.value[at], sizeof offset);
+      pin(offset);
     }
   }
 }
 
-void Listing::name_places(const cubin::Function& function) {
+void Listing::name_places() {
   const auto name = [this](uint64_t offset, std::string_view label) {
     if (offset % kInstructionBytes == 0 && offset / kInstructionBytes < labels_.size() && label_at(offset).empty()) {
       labels_[offset / kInstructionBytes] = label;
@@ -60,23 +94,19 @@ void Listing::name_places(const cubin::Function& function) {
   const auto name_function = [&](uint32_t offset, std::string_view label) {
     if (is_plain_name(label) && !label.starts_with(kLocalPrefix)) name(offset, label);
   };
-  name_function(0, function.name);
-  for (const cubin::Symbol& subroutine : function.subroutines) name_function(subroutine.offset, subroutine.name);
+  name_function(0, function_.name);
+  for (const cubin::Symbol& subroutine : function_.subroutines) name_function(subroutine.offset, subroutine.name);
 
   for (const isa::Instruction& instruction : code_) {
     for (const isa::Operand& operand : instruction.operands) {
       if (operand.kind == isa::Kind::Target) name(operand.value, kLocalPrefix);
     }
   }
-  for (const cubin::IndirectBranch& branch : function.indirect_branches) {
-    indirect_targets_.insert(branch.targets.begin(), branch.targets.end());
+  for (const cubin::IndirectBranch& branch : function_.indirect_branches) {
+    for (const uint32_t target : branch.targets) name(target, kLocalPrefix);
   }
-  if (std::any_of(code_.begin(), code_.end(), calls_through_register)) {
-    for (const cubin::Symbol& subroutine : function.subroutines) indirect_targets_.insert(subroutine.offset);
-  }
-  for (const uint32_t target : indirect_targets_) name(target, kLocalPrefix);
-  for (const cubin::Relocation& relocation : function.relocations) {
-    if (relocation.symbol == function.name) name(static_cast<uint64_t>(relocation.addend), kLocalPrefix);
+  for (const cubin::Relocation& relocation : function_.relocations) {
+    if (relocation.symbol == function_.name) name(static_cast<uint64_t>(relocation.addend), kLocalPrefix);
   }
 
   size_t count = 0;

@@ -81,10 +81,11 @@ std::optional<Token> Statement::label() {
   return token;
 }
 
-std::optional<Token> Statement::reference() {
+std::optional<Token> Statement::reference(std::string* function) {
   if (!eat('`')) return std::nullopt;
   expect('(');
   const Token token = word();
+  if (function != nullptr && flag("in")) *function = name();
   expect(')');
   return token;
 }

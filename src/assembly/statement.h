@@ -37,7 +37,8 @@ class Statement {
   // Takes `name:`, if one comes next.
   std::optional<Token> label();
   // Takes `(name), if one comes next.
-  std::optional<Token> reference();
+  // Where `function` is given, it may also be `(name in function).
+  std::optional<Token> reference(std::string* function = nullptr);
   bool at_directive();
 
   Token word();

@@ -8,7 +8,10 @@
 
 namespace warpsmith::assembly {
 
-constexpr uint32_t kFormatVersion = 1;
+// Version 2 adds `.cubin_format`, `address=`, `.pinned` and labels in other functions. Text that needs none of it is
+// written as version 1.
+constexpr uint32_t kFirstFormatVersion = 1;
+constexpr uint32_t kFormatVersion = 2;
 
 // A directive that sets one member of a function. It is written only where the member differs from its default.
 template <typename T>
@@ -38,6 +41,7 @@ struct Name {
   uint32_t value;
 };
 
+constexpr Name kFormats[] = {{"12", 12}, {"13", 13}};
 constexpr Name kLinkages[] = {{"local", 0}, {"visible", 1}, {"weak", 2}};
 constexpr Name kSpaces[] = {{"local", 1},   {"shared", 2},  {"const", 3},   {"global", 4},
                             {"generic", 5}, {"texture", 6}, {"surface", 7}, {"sampler", 8}};

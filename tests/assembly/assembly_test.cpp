@@ -88,6 +88,14 @@ TEST(Assembly, TextSurvivesTheCubin) {
   EXPECT_EQ(cubin::write(assemble(disassemble(cubin::read(cubin)))), cubin);
 }
 
+TEST(Assembly, TextKeepsCuda12sFormat) {
+  cubin::Module module = assemble(kEverything);
+  EXPECT_THAT(disassemble(module), testing::StartsWith(".sass 1"));
+  module.format = cubin::FileFormat::Cuda12;
+  const Bytes cubin = cubin::write(module);
+  EXPECT_EQ(cubin::write(assemble(disassemble(cubin::read(cubin)))), cubin);
+}
+
 TEST(Assembly, WorksOutWhatIsNotSaid) {
   const cubin::Function function = assemble(kEverything).functions.at(0);
   EXPECT_EQ(function.registers, 8);
@@ -133,7 +141,11 @@ TEST(Assembly, ReadsTextHoweverItWasSaved) {
 TEST(Assembly, LocatesMistakes) {
   const std::tuple<std::string, uint32_t, const char*> mistakes[] = {
       {"", 1, "starts with `.sass 1`"},
-      {".sass 2", 1, "format 2"},
+      {".sass 3", 1, "format 3"},
+      {".sass 2\n.cubin_format 11", 2, "one of 12, 13"},
+      {kernel(".targets `(k)\nEXIT ; {stall=5}"), 4, "cannot be about it"},
+      {kernel(".relocation 0x38 k\nMOV R0, 1 ;"), 4, "cannot be about it"},
+      {kernel("EXIT ;\n.bank 2\n.word `(a in f)"), 5, "`f` has no label `a`"},
       {".sass 1\nEXIT ;", 2, "inside a .kernel"},
       {".sass 1\n.global g size=2\n.word 1", 3, "room for only 2"},
       {".sass 1\n.bank 4\n.relocation address g\n", 3, "must follow it"},
