@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <atomic>
 #include <exception>
-#include <thread>
 
 #include "emulator/linked.h"
 #include "emulator/scheduler.h"
 #include "machine/machine.h"
+#include "support/parallel.h"
 
 namespace warpsmith::emulator {
 namespace {
@@ -27,12 +27,8 @@ class Grid {
   const Device& device() const { return device_; }
 
   Result run() {
-    const uint32_t cores = options_.threads != 0 ? options_.threads : std::thread::hardware_concurrency();
-    {
-      std::vector<std::jthread> helpers;
-      for (uint64_t i = 1; i < std::min<uint64_t>(cores, clusters_); ++i) helpers.emplace_back([this] { work(); });
-      work();
-    }
+    const uint32_t cores = options_.threads != 0 ? options_.threads : core_count();
+    run_on_threads(std::min<uint64_t>(cores, clusters_), [this] { work(); });
     if (error_) std::rethrow_exception(error_);
     for (const auto& [index, text] : outputs_) result_.output += text;
     return std::move(result_);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "support/names.h"
+
 namespace warpsmith::emulator {
 namespace {
 
@@ -135,7 +137,7 @@ void Scheduler::run_turn(Warp& warp, Result& totals) {
     if (threads.alive() == 0) retire(warp);
   } catch (const Fault& fault) {
     const uint32_t lane = fault.lane != Fault::kAnyLane ? fault.lane : first_lane(lanes) % kLanes;
-    fail("{}\n  in {} of '{}'\n  at {}", fault.message, name_thread(warp, lane), device_.kernel.name,
+    fail("{}\n  in {} of '{}'\n  at {}", fault.message, name_thread(warp, lane), demangled(device_.kernel.name),
          program_.describe(pc));
   }
   cluster_.clock += issued;
@@ -167,7 +169,7 @@ void Scheduler::give_up(std::string_view reason) const {
       if (count++ == 0) first = name_thread(warp, lane);
     }
   }
-  std::string message = fmt::format("{}, in '{}'", reason, device_.kernel.name);
+  std::string message = fmt::format("{}, in '{}'", reason, demangled(device_.kernel.name));
   for (const auto& [pc, threads] : places) {
     const std::string others = threads.second > 1 ? fmt::format(" and {} more", threads.second - 1) : "";
     message += fmt::format("\n  {}{} at {}", threads.first, others, program_.describe(pc));

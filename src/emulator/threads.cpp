@@ -49,7 +49,10 @@ void Threads::exit(Mask lanes) {
 void Threads::yield(bool break_up) {
   if (break_up) {
     yielded_ |= active_;
-    for (uint32_t barrier = 0; barrier < kBarriers; ++barrier) release_barrier(barrier);
+    // The active lanes may spin for ever, so a barrier cannot hold the others until nothing else can run.
+    Mask excused = synchronizing_ | awaiting_exits_;
+    for (const Mask waiting : arrived_) excused |= overtaken_ ? waiting : 0;
+    for (uint32_t barrier = 0; barrier < kBarriers; ++barrier) release_barrier(barrier, excused);
   }
   ready_.insert(ready_.begin(), {std::exchange(active_, 0), pc});
   resume();
@@ -128,7 +131,17 @@ void Threads::release_barrier(uint32_t barrier, Mask excused) {
   if (waiting == 0 || !covers(waiting | yielded_ | excused, members_[barrier])) return;
   arrived_[barrier] &= ~waiting;
   members_[barrier] &= ~waiting;
+  overtaken_ |= members_[barrier] != 0;
   wake(waiting);
+}
+
+// Lanes that have overtaken others reuse barriers that those still need, and may nest them in another order. Each side
+// then waits for the other. ptxas writes such code and the GPU finishes it, so one of the barriers gives way.
+void Threads::release_overtaken() {
+  for (uint32_t barrier = 0; barrier < kBarriers && ready_.empty(); ++barrier) {
+    members_[barrier] &= ~arrived_[barrier];
+    wake(std::exchange(arrived_[barrier], 0));
+  }
 }
 
 void Threads::release_synchronized() {
@@ -159,12 +172,14 @@ void Threads::resume(Mask preferred) {
     for (uint32_t barrier = 0; barrier < kBarriers; ++barrier)
       release_barrier(barrier, synchronizing_ | awaiting_exits_);
   }
+  if (ready_.empty() && overtaken_) release_overtaken();
   if (ready_.empty()) return;
   auto next = std::find_if(ready_.rbegin(), ready_.rend(), [&](Group group) { return (group.lanes & preferred) != 0; });
   if (next == ready_.rend()) next = ready_.rbegin();
   active_ = next->lanes;
   pc = next->pc;
   yielded_ &= ~active_;
+  overtaken_ &= active_ != alive_;
   ready_.erase(std::next(next).base());
 }
 

@@ -58,11 +58,13 @@ class Threads {
   void wake(Mask lanes);
   void release_barrier(uint32_t barrier, Mask excused = 0);
   void release_synchronized();
+  void release_overtaken();
   void resume(Mask preferred = 0);
 
   Mask alive_ = 0;
   Mask active_ = 0;
   Mask yielded_ = 0;
+  bool overtaken_ = false;  // since the warp was last whole, a convergence barrier has let lanes go without the others
   std::vector<Group> ready_;  // the last runs next
   Row parked_pc_{};
 

@@ -178,6 +178,26 @@ held: LDS R8, [0x404]; IADD3 R7, R8, 1, RZ; STS [0x404], R7; STS [0x400], RZ;)"}
   EXPECT_THAT(lock("NOP").error(), HasSubstr("no block finished"));
 }
 
+// The low lanes yield, so the others overtake them, and nest the same two barriers the other way round.
+TEST(Divergence, LanesThatOvertookOthersDoNotDeadlockWithThem) {
+  Kernel kernel{R"(ISETP.LT.AND P0, PT, R0, 8, PT; BSSY B2, `(ahead); @P0 BRA `(slow); BSYNC B2;
+ahead: BSSY B0, `(end); BSSY B1, `(end); YIELD; BSYNC B1; BSYNC B0; BRA `(end);
+slow: BSSY B1, `(end); BSSY B0, `(end); YIELD; BSYNC B0; BSYNC B1; BSYNC B2;
+end: MOV R8, 7;)"};
+  EXPECT_THAT(kernel.run(), Each(7));
+}
+
+// A lane that is done joins B0 again, and waits for the warp while the lock's next holder is at B0.
+TEST(Divergence, SpinningLanesDoNotStarveTheHolderOfALock) {
+  Kernel kernel{R"(STS.64 [0x400], RZ; MOV R6, 1; BSSY B0, `(held);
+again: YIELD; ATOMS.EXCH R7, [0x400], R6; ISETP.NE.AND P0, PT, R7, RZ, PT; @P0 BRA `(again); BSYNC B0;
+held: LDS R8, [0x404]; IADD3 R7, R8, 1, RZ; STS [0x404], R7; STS [0x400], RZ;
+BSSY B0, `(end); WARPSYNC.ALL; BSYNC B0; end: NOP;)"};
+  for (const std::vector<uint32_t>& tickets : kernel.results_of_seeds()) {
+    EXPECT_EQ(std::set(tickets.begin(), tickets.end()).size(), 32);
+  }
+}
+
 TEST(Schedules, ExposeAMissingBarrierAndRepeat) {
   const auto exchange = [](const std::string& between) {
     return Kernel{
