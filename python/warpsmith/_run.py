@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-    Value = NDArray[Any] | np.generic | int | float | bytes | None
+    Value = NDArray[Any] | np.generic | int | float | complex | bytes | None
 
 _POINTER_BYTES = 8
 
@@ -38,8 +38,8 @@ def run(
 ) -> None:
     """Runs one launch to its end, and changes the arrays in place. After an Error they are as they were.
 
-    An array is passed as a pointer, None as a null pointer, and a NumPy scalar or `bytes` as it is. An `int` or `float`
-    takes the parameter's width. A cubin has no types, so write 2.0 for a float, not 2.
+    An array is passed as a pointer, None as a null pointer, and a NumPy scalar or `bytes` as it is. An `int`, `float` or
+    `complex` takes the parameter's width. A cubin has no types, so write 2.0 for a float, not 2.
     """
     chosen = find_kernel(cubin, kernel)
     passed = (Argument * len(arguments))(*_bind(chosen, arguments))
@@ -122,7 +122,12 @@ def _argument(value: Value, size: int) -> Argument:
     if isinstance(value, np.ndarray):
         if value.dtype.hasobject or not value.dtype.isnative:
             raise TypeError(f"a kernel cannot read an array of {value.dtype}")
-        if not value.flags.forc:
+        if value.flags.f_contiguous and not value.flags.c_contiguous:
+            raise ValueError(
+                "the array is in Fortran order (column by column), so a kernel that indexes by rows would see it "
+                "transposed: pass np.ascontiguousarray(x), or x.T if the kernel wants columns"
+            )
+        if not value.flags.c_contiguous:
             raise ValueError("the array is not contiguous: pass a copy, or the array that it is a view of")
         _check_size(_POINTER_BYTES, size)
         kind = _library.ARRAY if value.flags.writeable else _library.CONST_ARRAY
@@ -139,6 +144,10 @@ def _bytes_of(value: object, size: int) -> bytes:
         return value
     if isinstance(value, int):
         return value.to_bytes(size, "little", signed=value < 0)
+    if isinstance(value, complex):
+        if size not in (8, 16):
+            raise TypeError(f"a complex number takes 8 or 16 bytes, not {size}")
+        return struct.pack("<2f" if size == 8 else "<2d", value.real, value.imag)
     if not isinstance(value, float):
         raise TypeError(f"a kernel cannot take a {type(value).__name__}")
     if size not in (4, 8):

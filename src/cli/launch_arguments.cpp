@@ -3,6 +3,8 @@
 #include <optional>
 
 #include "cli/source.h"
+#include "support/file.h"
+#include "support/names.h"
 #include "support/text.h"
 
 namespace warpsmith::cli {
@@ -11,7 +13,7 @@ namespace {
 constexpr uint64_t kMaxArrayBytes = uint64_t{1} << 32;
 
 std::optional<launch::Array> parse_array(std::string_view text) {
-  if (text.ends_with(".npy")) return Source::read(std::string(text)).apply(launch::read_npy);
+  if (has_extension(text, ".npy")) return Source::read(std::string(text)).apply(launch::read_npy);
   const std::string_view fill = take_until(text, ':');
   if (fill != "zeros" && fill != "ones" && fill != "iota") return std::nullopt;
 
@@ -38,7 +40,7 @@ std::vector<ArrayArgument> bind_arguments(const std::vector<std::string>& argume
   if (arguments.size() != kernel.parameters.size()) {
     std::string sizes;
     for (const cubin::Parameter& parameter : kernel.parameters) sizes += fmt::format(" {}", parameter.size);
-    fail("'{}' takes {} arguments, not {}{}{}", kernel.name, kernel.parameters.size(), arguments.size(),
+    fail("'{}' takes {} arguments, not {}{}{}", demangled(kernel.name), kernel.parameters.size(), arguments.size(),
          sizes.empty() ? "" : ". Their sizes in bytes:", sizes);
   }
   std::vector<ArrayArgument> arrays;

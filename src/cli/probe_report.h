@@ -22,6 +22,8 @@ class ProbeReport {
   void take(const std::string& folder, std::span<const std::string> requests);
 
   void print(std::FILE* to) const;
+  // The file that print() writes for a trace probe.
+  const std::string& timeline() const { return timeline_; }
 
  private:
   inspect::Readings readings_;

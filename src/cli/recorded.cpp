@@ -1,11 +1,14 @@
 #include "cli/recorded.h"
 
+#include <array>
 #include <chrono>
 #include <filesystem>
 #include <map>
 #include <regex>
 
 #include "cli/source.h"
+#include "support/names.h"
+#include "support/text.h"
 
 namespace warpsmith::cli {
 namespace {
@@ -16,6 +19,13 @@ std::regex parse_pattern(const std::string& pattern) {
   } catch (const std::regex_error& error) {
     fail("'{}' is not a regular expression: {}", pattern, error.what());
   }
+}
+
+std::string first_names(const std::vector<launch::Case>& cases) {
+  constexpr size_t kMostListed = 20;
+  std::string list;
+  for (size_t i = 0; i < std::min(cases.size(), kMostListed); ++i) add_to_list(list, printable(cases[i].name));
+  return cases.size() > kMostListed ? fmt::format("{} and {} more", list, cases.size() - kMostListed) : list;
 }
 
 }  // namespace
@@ -36,8 +46,14 @@ Recorded::Recorded(const std::string& path, const std::string& only) {
     return launch::parse_cases(text, folder);
   });
   if (cases_.empty()) fail("'{}' has no cases", path);
-  std::erase_if(cases_, [&](const launch::Case& one) { return !std::regex_search(one.name, pattern); });
-  if (cases_.empty()) fail("'{}' has no case whose name matches '{}'", path, only);
+  const std::string candidates = first_names(cases_);
+  // A kernel's own name counts only where no case's name fits, so that a pattern for those picks nothing more.
+  const auto is_named = [&](const launch::Case& one) { return std::regex_search(one.name, pattern); };
+  const bool by_kernel = std::ranges::none_of(cases_, is_named);
+  std::erase_if(cases_, [&](const launch::Case& one) {
+    return by_kernel ? kernels_named(std::array{std::string_view(one.launch.kernel)}, only).empty() : !is_named(one);
+  });
+  if (cases_.empty()) fail("'{}' has no case whose name matches '{}'. It has {}", path, only, candidates);
 }
 
 std::vector<Compiled> Recorded::compile(const std::string& command, const std::vector<std::string>& extra_flags,

@@ -19,7 +19,8 @@ struct Compiled {
 
 class Recorded {
  public:
-  // `path` is a folder or a tar archive of one. Keeps the cases in whose names the regular expression `only` is found.
+  // `path` is a folder or a tar archive of one. Keeps the cases in whose names the regular expression `only` is found,
+  // or else those of the kernel that it names.
   Recorded(const std::string& path, const std::string& only);
 
   const std::vector<launch::Case>& cases() const { return cases_; }

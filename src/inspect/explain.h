@@ -2,7 +2,9 @@
 #pragma once
 
 #include "compiler/compiler.h"
+#include "cubin/module.h"
 #include "inspect/shape.h"
+#include "inspect/sources.h"
 #include "isa/instruction.h"
 #include "ptx/module.h"
 
@@ -22,7 +24,7 @@ struct Section {
 };
 
 struct KernelStory {
-  std::string name;
+  std::string name;                    // demangled
   std::vector<isa::Instruction> code;  // each with the index of its PTX instruction as its origin
   std::vector<uint8_t> pressure;       // vector registers in use at each instruction
   uint32_t registers = 0;
@@ -30,7 +32,7 @@ struct KernelStory {
 };
 
 struct Explanation {
-  std::string_view ptx;
+  std::string_view ptx;  // this and the module are empty for a cubin
   ptx::Module module;
   Section requirements;
   std::vector<KernelStory> kernels;
@@ -39,8 +41,11 @@ struct Explanation {
 // `ptx` must outlive the result. Throws an Error if it does not compile.
 Explanation explain(std::string_view ptx, compiler::Options options, const Shape& shape);
 
-// Source files are looked for where the PTX says, then in each of `folders`.
-std::string to_html(const Explanation& explanation, std::string_view title, std::span<const std::string> folders);
-std::string to_text(const Explanation& explanation, bool with_code, std::span<const std::string> folders);
+// Of code that is already compiled, less can be said. Of the options, only the machine and the symbols in `entries`
+// count.
+Explanation explain(const cubin::Module& image, const compiler::Options& options, const Shape& shape);
+
+std::string to_html(const Explanation& explanation, std::string_view title, Sources& sources);
+std::string to_text(const Explanation& explanation, bool with_code, Sources& sources);
 
 }  // namespace warpsmith::inspect

@@ -66,8 +66,14 @@ Array read_npy(std::string_view file) {
   const std::string_view header = file.substr(0, length);
   const ByteView data = bytes_of(file.substr(length));
 
-  Array array{read_element(value_of(header, "descr")), read_shape(value_of(header, "shape")),
-              value_of(header, "fortran_order").starts_with("True")};
+  Array array{read_element(value_of(header, "descr")), read_shape(value_of(header, "shape"))};
+  // With one long axis the two orders are the same.
+  if (value_of(header, "fortran_order").starts_with("True") &&
+      std::ranges::count_if(array.shape, [](uint64_t size) { return size > 1; }) > 1) {
+    fail(
+        "the array is in Fortran order (column by column), so a kernel that indexes by rows would see it transposed. "
+        "Save np.ascontiguousarray(x), or x.T if the kernel wants columns");
+  }
   uint64_t expected = array.element->bytes;
   for (const uint64_t size : array.shape) {
     if (__builtin_mul_overflow(expected, size, &expected)) fail("the array's shape is too large");
@@ -80,8 +86,8 @@ Array read_npy(std::string_view file) {
 std::string write_npy(const Array& array) {
   std::string shape;
   for (const uint64_t size : array.shape) shape += fmt::format("{}, ", size);
-  std::string header = fmt::format("{{'descr': '<{}', 'fortran_order': {}, 'shape': ({})}}", array.element->numpy,
-                                   array.column_major ? "True" : "False", shape);
+  std::string header =
+      fmt::format("{{'descr': '<{}', 'fortran_order': False, 'shape': ({})}}", array.element->numpy, shape);
   constexpr size_t kPreamble = 12;  // of version 2, whose header may have any length
   header.resize(align_up(kPreamble + header.size() + 1, 64) - kPreamble, ' ');
   header.back() = '\n';

@@ -2,25 +2,21 @@
 
 #include <vector>
 
-#include "support/error.h"
-#include "support/text.h"
+#include "support/names.h"
 
 namespace warpsmith::launch {
 
-const cubin::Function& choose_kernel(const cubin::Module& module, const std::string& name, std::string_view how) {
-  const std::string mangled = fmt::format("{}{}", name.size(), name);
-  std::vector<const cubin::Function*> matches;
-  std::string names;
+std::vector<std::string_view> kernel_symbols(const cubin::Module& module) {
+  std::vector<std::string_view> symbols;
   for (const cubin::Function& function : module.functions) {
-    if (!function.is_kernel) continue;
-    if (function.name == name) return function;
-    if (name.empty() || (function.name.starts_with("_Z") && function.name.find(mangled) != std::string::npos)) {
-      matches.push_back(&function);
-      add_to_list(names, function.name);
-    }
+    if (function.is_kernel) symbols.emplace_back(function.name);
   }
-  if (matches.size() > 1) fail("choose one of these {}: {}", how, names);
-  return matches.empty() ? module.kernel(name) : *matches[0];
+  return symbols;
+}
+
+const cubin::Function& choose_kernel(const cubin::Module& module, const std::string& name, std::string_view how) {
+  const std::vector<std::string_view> symbols = kernel_symbols(module);
+  return module.kernel(symbols[find_kernel(symbols, name, how)]);
 }
 
 }  // namespace warpsmith::launch

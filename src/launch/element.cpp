@@ -11,10 +11,11 @@ namespace warpsmith::launch {
 namespace {
 
 constexpr Element kElements[] = {
-    {"u8", "u1", 1, false, 0},   {"u16", "u2", 2, false, 0}, {"u32", "u4", 4, false, 0}, {"u64", "u8", 8, false, 0},
-    {"i8", "i1", 1, true, 0},    {"i16", "i2", 2, true, 0},  {"i32", "i4", 4, true, 0},  {"i64", "i8", 8, true, 0},
-    {"f16", "f2", 2, true, 10},  {"f32", "f4", 4, true, 23}, {"f64", "f8", 8, true, 52}, {"bf16", "u2", 2, true, 7},
-    {"bool", "b1", 1, false, 0},
+    {"u8", "u1", 1, false, 0},   {"u16", "u2", 2, false, 0},       {"u32", "u4", 4, false, 0},
+    {"u64", "u8", 8, false, 0},  {"i8", "i1", 1, true, 0},         {"i16", "i2", 2, true, 0},
+    {"i32", "i4", 4, true, 0},   {"i64", "i8", 8, true, 0},        {"f16", "f2", 2, true, 10},
+    {"f32", "f4", 4, true, 23},  {"f64", "f8", 8, true, 52},       {"bf16", "u2", 2, true, 7},
+    {"bool", "b1", 1, false, 0}, {"c64", "c8", 8, true, 0, "f32"}, {"c128", "c16", 16, true, 0, "f64"},
 };
 
 uint64_t load(const uint8_t* bits, size_t bytes) {
@@ -81,6 +82,22 @@ uint64_t float_bits(const Element& element, std::string_view text) {
   return format.encode(*value);
 }
 
+// "1.5", "2j" or "1.5-2j", as in Python.
+Bytes complex_bits(const Element& part, std::string_view text) {
+  std::string_view real = text, imaginary = "0";
+  if (text.ends_with('j')) {
+    size_t sign = text.find_last_of("+-");
+    if (sign != std::string_view::npos && sign > 0 && (text[sign - 1] | ' ') == 'e')
+      sign = text.find_last_of("+-", sign - 1);
+    if (sign == std::string_view::npos) sign = 0;
+    real = sign == 0 ? "0" : text.substr(0, sign);
+    imaginary = text.substr(sign, text.size() - sign - 1).substr(text[sign] == '+' ? 1 : 0);
+  }
+  Bytes out;
+  for (const std::string_view half : {real, imaginary}) store(out, float_bits(part, half), part.bytes);
+  return out;
+}
+
 const Element* find(std::string_view Element::*field, std::string_view text) {
   for (const Element& element : kElements) {
     if (element.*field == text) return &element;
@@ -95,18 +112,27 @@ const Element* Element::named(std::string_view name) { return find(&Element::nam
 const Element* Element::from_numpy(std::string_view code) { return find(&Element::numpy, code); }
 
 Bytes Element::parse(std::string_view text) const {
+  if (part != nullptr) return complex_bits(*named(part), text);
   Bytes out;
   store(out, fraction_bits != 0 ? float_bits(*this, text) : integer_bits(*this, text), bytes);
   return out;
 }
 
 void Element::put(Bytes& out, uint64_t whole_number) const {
+  if (part != nullptr) {
+    named(part)->put(out, whole_number);
+    return named(part)->put(out, 0);
+  }
   store(out, fraction_bits != 0 ? FloatFormat(*this).encode(static_cast<double>(whole_number)) : whole_number, bytes);
 }
 
 double Element::real(const uint8_t* bits) const { return FloatFormat(*this).decode(load(bits, bytes)); }
 
 std::string Element::format(const uint8_t* bits) const {
+  if (part != nullptr) {
+    const std::string imaginary = named(part)->format(bits + bytes / 2);
+    return fmt::format("{}{}{}j", named(part)->format(bits), imaginary.starts_with('-') ? "" : "+", imaginary);
+  }
   if (fraction_bits != 0) {
     return bytes == 8 ? fmt::format("{}", real(bits)) : fmt::format("{}", static_cast<float>(real(bits)));
   }

@@ -14,7 +14,8 @@ struct Element {
   std::string_view numpy;  // as in f4. NumPy has no bf16, whose bits it holds as u2
   uint8_t bytes;
   bool is_signed;
-  uint8_t fraction_bits;  // 0 for an integer
+  uint8_t fraction_bits;       // 0 for an integer
+  const char* part = nullptr;  // of a complex type: the name of the type of its two halves
 
   // Both give null for an unknown type.
   static const Element* named(std::string_view name);

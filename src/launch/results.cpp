@@ -20,6 +20,22 @@ constexpr Tolerance kTolerances[] = {{"f32", 1e-4, Check::NanF32},
                                      {"f16", 4e-3, Check::None},
                                      {"bf16", 3e-2, Check::None}};
 
+// Small integers that are near each other are also near as floats of some type, so they must be told apart first. As
+// floats they are subnormal or NaN, and so is every second f16 or bf16.
+bool only_integers_differ(ByteView got, ByteView wanted, size_t bytes) {
+  const int64_t limit = int64_t{1} << (bytes == 8 ? 52 : 23);
+  const auto is_small = [&](const uint8_t* bits) {
+    int64_t value = 0;
+    std::memcpy(reinterpret_cast<char*>(&value) + sizeof value - bytes, bits, bytes);
+    value >>= 64 - 8 * bytes;
+    return value > -limit && value < limit;
+  };
+  for (size_t at = 0; at + bytes <= wanted.size(); at += bytes) {
+    if (std::memcmp(&got[at], &wanted[at], bytes) != 0 && !(is_small(&got[at]) && is_small(&wanted[at]))) return false;
+  }
+  return wanted.size() % bytes == 0;
+}
+
 Agreement compare_as(const Tolerance& tolerance, ByteView got, ByteView wanted, bool any_nan) {
   const Element& element = *Element::named(tolerance.type);
   if (wanted.size() % element.bytes != 0) return Agreement::Different;
@@ -33,6 +49,7 @@ Agreement compare_as(const Tolerance& tolerance, ByteView got, ByteView wanted, 
     misses.emplace_back(std::fabs(theirs), std::fabs(ours - theirs));
   }
   if (misses.empty()) return Agreement::Same;
+  if (only_integers_differ(got, wanted, std::max<size_t>(element.bytes, 4))) return Agreement::Different;
 
   // A sum that cancels keeps the error of its terms, so errors are also held against the typical size.
   const auto middle = misses.begin() + std::ssize(misses) / 2;

@@ -13,7 +13,8 @@ enum class Check : uint8_t { Exact, NanF32, NanF64, Close, None };
 // From best to worst.
 enum class Agreement : uint8_t { Same, Rounding, Different };
 
-// A recording has no types, so Rounding means that one float type, any, explains every difference.
+// A recording has no types, so Rounding means that one float type, any, explains every difference, and that they
+// are not all between small integers.
 // NaNs of the type that `check` names are all the same; with Check::None everything is.
 Agreement compare(ByteView got, ByteView wanted, Check check);
 

@@ -97,9 +97,8 @@ TEST(Element, EveryHalfSurvivesPrintingAndParsing) {
 }
 
 TEST(Array, SurvivesANpyFileAndRefusesACutOne) {
-  const std::string file = write_npy({Element::named("f32"), {1, 2}, true, floats({1, 2.5})});
+  const std::string file = write_npy({Element::named("f32"), {1, 2}, floats({1, 2.5})});
   EXPECT_EQ(read_npy(file).describe(), "f32[1,2] = [1, 2.5]");
-  EXPECT_TRUE(read_npy(file).column_major);
   for (size_t size = 0; size < file.size(); ++size) EXPECT_THROW(read_npy(file.substr(0, size)), Error);
 }
 

@@ -174,3 +174,17 @@ def test_the_compiler_makes_generic_accesses_direct(warpsmith, tmp_path, pointer
     stores = set(re.findall(r"\b(ST[SLG]?)\b", warpsmith("disasm", tmp_path / "k.cubin", "-o", "-").stdout))
     assert stores == {access}
     assert re.search(r"\b7,? 8\]", warpsmith("run", tmp_path / "k.cubin", "zeros:u32:6", "--on", "cpu").stdout)
+
+
+@pytest.mark.parametrize("options", [[], ["--shared", 4096]])
+def test_one_byte_may_stand_for_dynamic_shared_memory(warpsmith, root, options):
+    warpsmith("check", root / "tests/system/tools/mosaic_shared.ptx", *options)
+
+
+def test_that_byte_has_the_dynamic_size(warpsmith, root):
+    assert "[bounds]" in warpsmith("check", root / "tests/system/tools/mosaic_shared.ptx", "--shared", 512, status=1).stdout
+
+
+@pytest.mark.parametrize("name", ["check_virtual.cu", "dead_accesses.cu", "pointers.cu"])
+def test_code_that_never_runs_has_no_findings(warpsmith, nvcc, root, name):
+    warpsmith("check", root / "tests/system/tools" / name, "--nvcc", nvcc.path)

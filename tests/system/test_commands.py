@@ -54,7 +54,7 @@ def test_run_takes_cuda_source(warpsmith, nvcc, tmp_path):
         ("1 2.0 zeros:f32:100000,100000 0", "argument 3: the array is larger than 4 GiB"),
         ("1 2.0 absent.npy 0", "cannot read 'absent.npy'"),
         ("1 2.0 0 0 -b 1025", "the block 1025,1,1 is not between"),
-        ("1 2.0 0 0 -k daxpy", "no kernel is called 'daxpy'; the module has saxpy"),
+        ("1 2.0 0 0 -k daxpy", "no kernel named 'daxpy'. There is:\n  saxpy"),
     ],
 )
 def test_run_refuses_a_launch_that_does_not_fit(warpsmith, saxpy, arguments, message):

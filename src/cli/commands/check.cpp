@@ -2,6 +2,7 @@
 
 #include "cli/compilation.h"
 #include "cli/shape_options.h"
+#include "inspect/binaries.h"
 #include "support/text.h"
 
 namespace warpsmith::cli {
@@ -20,6 +21,7 @@ class Check : public Command {
     const compiler::Options options = compilation_.chosen();
     const inspect::Shape shape = shape_.shape();
     const Source source = compilation_.ptx_from(input_);
+    if (inspect::is_binary(bytes_of(source.contents))) fail("`check` reads PTX, and '{}' is compiled code", input_);
     const auto findings = source.apply([&](std::string_view ptx) { return inspect::check(ptx, options, shape); });
     for (const inspect::Finding& finding : std::span(findings).first(std::min(findings.size(), kMostShown))) {
       fmt::print("{}\n",

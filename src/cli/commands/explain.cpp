@@ -3,16 +3,54 @@
 #include <cstdio>
 
 #include "cli/compilation.h"
+#include "cli/modules.h"
 #include "cli/shape_options.h"
+#include "compiler/ptxas/flags.h"
+#include "launch/choose.h"
+#include "ptx/parse.h"
 #include "support/file.h"
+#include "support/names.h"
+#include "support/text.h"
 
 namespace warpsmith::cli {
 namespace {
 
+// One module to explain: PTX to compile, or else a cubin as it is.
+struct Subject {
+  Source source;
+  bool is_ptx = true;
+  compiler::Options options;
+};
+
+std::vector<std::string> kernels_of(const Subject& subject) {
+  if (!subject.is_ptx) {
+    const cubin::Module module = read_cubin(subject.source);
+    const std::vector<std::string_view> symbols = launch::kernel_symbols(module);
+    return {symbols.begin(), symbols.end()};
+  }
+  const ptx::Module module = subject.source.apply([](std::string_view text) { return ptx::parse(text); });
+  std::vector<std::string> symbols;
+  for (const ptx::Function& function : module.functions) {
+    if (function.is_entry && function.defined) symbols.emplace_back(function.name);
+  }
+  return symbols;
+}
+
+// PTX keeps the flags that it was embedded with, where they decide what code it becomes.
+Subject subject_of(const Source& file, const inspect::EmbeddedModule& module, compiler::Options options) {
+  if (!module.ptx) return {unpack(file, module, *module.cubin), false, std::move(options)};
+  const compiler::Options own = compiler::ptxas::parse_known_flags(module.ptx->flags).options;
+  options.relocatable = own.relocatable;
+  options.fmad &= own.fmad;
+  if (options.max_registers == 0) options.max_registers = own.max_registers;
+  return {unpack(file, module, *module.ptx), true, std::move(options)};
+}
+
 class Explain : public Command {
  public:
   void declare(Arguments& arguments) override {
-    arguments.required("input", input_, "PTX, a .cu file, or - for the standard input");
+    arguments.required("input", input_,
+                       "PTX, a .cu file, a cubin, an executable, an object, a library or a fat binary");
     arguments.optional("-o,--output", output_, "The HTML page; without it, the report goes to the terminal");
     arguments.flag("--code", with_code_, "In the terminal, also list the SASS under its PTX and source");
     arguments.optional("-e,--entry", compilation_.options.entries, "Explain only this kernel; may be repeated");
@@ -25,19 +63,62 @@ class Explain : public Command {
     refuse_to_replace(input_, output_);
     const compiler::Options options = compilation_.chosen();
     const inspect::Shape shape = shape_.shape();
-    const Source source = compilation_.ptx_from(input_);
+    Source file = compilation_.ptx_from(input_);
+    const std::vector<Subject> subjects = inspect::is_binary(bytes_of(file.contents))
+                                              ? subjects_in(file, options)
+                                              : std::vector<Subject>{{std::move(file), true, options}};
     const size_t name = input_.rfind('/') + 1;
     folders_.push_back(input_.substr(0, name) + '.');
-    const auto explanation = source.apply([&](std::string_view ptx) { return inspect::explain(ptx, options, shape); });
-    if (output_.empty()) {
-      write_file("-", inspect::to_text(explanation, with_code_, folders_));
-    } else {
-      write_file(output_, inspect::to_html(explanation, input_.substr(name), folders_));
+    for (const Subject& subject : subjects) {
+      const inspect::Explanation explanation = subject.source.apply([&](std::string_view contents) {
+        return subject.is_ptx ? inspect::explain(contents, subject.options, shape)
+                              : inspect::explain(cubin::read(bytes_of(contents)), subject.options, shape);
+      });
+      inspect::Sources sources(folders_);
+      if (!output_.empty()) {
+        write_page(inspect::to_html(explanation, input_.substr(name), sources), sources);
+        continue;
+      }
+      if (subjects.size() > 1) fmt::print("{}{}\n", &subject == subjects.data() ? "" : "\n", subject.source.path);
+      write_file("-", inspect::to_text(explanation, with_code_, sources));
     }
     return 0;
   }
 
  private:
+  // Those that have a chosen kernel, each with just its own as the entries.
+  std::vector<Subject> subjects_in(const Source& file, const compiler::Options& options) const {
+    std::vector<Subject> all, chosen;
+    std::vector<std::vector<std::string>> symbols;
+    for (const auto& module :
+         file.apply([](std::string_view bytes) { return inspect::find_modules(bytes_of(bytes)); })) {
+      symbols.push_back(kernels_of(all.emplace_back(subject_of(file, module, options))));
+    }
+    const KernelChoice choice = file.apply([&](std::string_view) { return KernelChoice(symbols, options.entries); });
+    std::string list;
+    for (size_t i = 0; i < all.size(); ++i) {
+      std::erase_if(symbols[i], [&](const std::string& symbol) { return !choice.has(symbol); });
+      if (symbols[i].empty()) continue;
+      // Several modules may each have their own copy of a template's instance.
+      if (!output_.empty() && !chosen.empty() && chosen[0].options.entries == symbols[i]) continue;
+      list += fmt::format("\n  {}{}", printable(demangled(symbols[i][0])),
+                          symbols[i].size() > 1 ? fmt::format(" and {} more", symbols[i].size() - 1) : "");
+      chosen.emplace_back(std::move(all[i])).options.entries = symbols[i];
+    }
+    if (chosen.empty()) throw Diagnostic(file.describe("error", {}, "it has no kernel for sm_90"));
+    if (chosen.size() > 1 && !output_.empty()) {
+      throw Diagnostic(file.describe("error", {}, "a page shows one module: choose a kernel with --entry" + list));
+    }
+    return chosen;
+  }
+
+  // A page is made to be passed on, so its maker is told what it quotes.
+  void write_page(const std::string& page, const inspect::Sources& sources) const {
+    for (const std::string& path : sources.found()) refuse_to_replace(path, output_);
+    write_file(output_, page);
+    for (const std::string& path : sources.found()) fmt::print(stderr, "The page quotes {}\n", printable(path));
+  }
+
   std::string input_;
   std::string output_;
   std::vector<std::string> folders_;

@@ -2,13 +2,13 @@
 #include <chrono>
 #include <cstdio>
 #include <optional>
-#include <thread>
 
 #include "cli/command.h"
 #include "cli/place.h"
 #include "cli/recorded.h"
 #include "support/error.h"
 #include "support/file.h"
+#include "support/parallel.h"
 
 namespace warpsmith::cli {
 namespace {
@@ -20,24 +20,14 @@ double seconds_between(Clock::time_point start, Clock::time_point end) {
   return std::chrono::duration<double>(end - start).count();
 }
 
-// The emulator does not promise the GPU's last bits for MUFU, or for floats on the tensor cores.
-bool approximates(const cubin::Function& kernel) {
-  return std::any_of(kernel.code.begin(), kernel.code.end(), [](const isa::Word& word) {
-    const std::optional<isa::Instruction> instruction = isa::decode(word, 0);
-    const std::string_view name = instruction ? isa::kOpNames[static_cast<size_t>(instruction->opcode.op)] : "";
-    return name == "MUFU" || (name.ends_with("MMA") && !name.starts_with('I') && !name.starts_with('B'));
-  });
-}
-
-Outcome judge(const launch::Case& recorded, const std::vector<Bytes>& got, const std::vector<Bytes>& wanted,
-              bool may_round) {
+Outcome judge(const launch::Case& recorded, const std::vector<Bytes>& got, const std::vector<Bytes>& wanted) {
   Outcome outcome;
   for (size_t i = 0; i < got.size(); ++i) {
     const launch::Check check = recorded.buffers[i].check;
     const Agreement agreement = launch::compare(got[i], wanted[i], check);
     if (agreement == Agreement::Same) continue;
     const bool rounding = agreement == Agreement::Rounding;
-    outcome = {rounding && (may_round || check == launch::Check::Close),
+    outcome = {rounding && check == launch::Check::Close,
                fmt::format("buffer {}{}: {}", i, rounding ? ", within rounding" : "",
                            launch::describe_difference(got[i], wanted[i]))};
     if (!outcome.ok) break;
@@ -49,7 +39,7 @@ class Replay : public Command {
  public:
   void declare(Arguments& arguments) override {
     arguments.required("recording", path_, "A folder with cases.jsonl, or a tar archive of one");
-    arguments.optional("--only", only_, "A regular expression to find in the cases' names");
+    arguments.optional("--only", only_, "A regular expression to find in the cases' names, or a kernel's name");
     arguments.optional("--compiler", compiler_, "A command that takes ptxas's flags; by default warpsmith-ptxas");
     arguments.optional("--against", against_,
                        "Compare with this compiler's code, not the saved results. Both get --fmad=false");
@@ -103,10 +93,7 @@ class Replay : public Command {
     if (!place_) place_.emplace(place_options_);
     try {
       const std::vector<Bytes> wanted = wanted_results(recorded, theirs);
-      const std::vector<Bytes> got = results(recorded, ours);
-      const bool may_round = theirs == nullptr && !place_->is_gpu() && got != wanted &&
-                             approximates(cubin::read(bytes_of(read_file(ours.path))).kernel(recorded.launch.kernel));
-      return judge(recorded, got, wanted, may_round);
+      return judge(recorded, results(recorded, ours), wanted);
     } catch (const Error& error) {
       return {false, error.what(), !place_->usable()};
     }
@@ -149,7 +136,7 @@ class Replay : public Command {
   std::string compiler_;
   std::string against_;
   PlaceOptions place_options_;
-  Workers workers_{std::max(std::thread::hardware_concurrency(), 1U), 120};
+  Workers workers_{core_count(), 120};
   bool verbose_ = false;
 
   std::optional<Place> place_;

@@ -7,6 +7,7 @@
 #include "cli/probe_report.h"
 #include "launch/choose.h"
 #include "support/file.h"
+#include "support/names.h"
 
 namespace warpsmith::cli {
 namespace {
@@ -42,10 +43,11 @@ class Run : public Command {
     if (!cluster_.empty()) launch_.cluster = parse_dimensions(cluster_);
     std::vector<ArrayArgument> arrays = bind_arguments(arguments_, kernel, launch_);
     launch::check(launch_, kernel);
-    if (!output_.empty()) std::filesystem::create_directories(output_);
+    protect_inputs(probes_.timeline());
+    if (!output_.empty()) prepare_output(arrays);
 
     const Place place(place_);
-    fmt::print(stderr, "Running {} on {}\n", kernel.name, place.name());
+    fmt::print(stderr, "Running {} on {}\n", demangled(kernel.name), place.name());
     ProbeReport::ask(module, launch_);
     place.run(cubin, launch_);
     for (size_t i = 0; i < arrays.size(); ++i) show(arrays[i], std::move(launch_.buffers[i]));
@@ -55,12 +57,27 @@ class Run : public Command {
   }
 
  private:
+  static std::string name_of(const ArrayArgument& argument) { return fmt::format("arg{}", argument.parameter + 1); }
+  std::string path_of(const ArrayArgument& argument) const {
+    return fmt::format("{}/{}.npy", output_, name_of(argument));
+  }
+
+  void protect_inputs(const std::string& output) const {
+    refuse_to_replace(file_, output);
+    for (const std::string& argument : arguments_) refuse_to_replace(argument, output);
+  }
+
+  // Before the launch, so that no work is lost. A path through a new folder means nothing until that is made.
+  void prepare_output(const std::vector<ArrayArgument>& arrays) const {
+    std::filesystem::create_directories(output_);
+    for (const ArrayArgument& array : arrays) protect_inputs(path_of(array));
+  }
+
   void show(ArrayArgument& argument, Bytes result) const {
     const bool changed = result != argument.array.bytes;
     argument.array.bytes = std::move(result);
-    const std::string name = fmt::format("arg{}", argument.parameter + 1);
-    fmt::print("{}: {}\n", name, changed ? argument.array.describe() : "unchanged");
-    if (!output_.empty()) write_file(fmt::format("{}/{}.npy", output_, name), launch::write_npy(argument.array));
+    fmt::print("{}: {}\n", name_of(argument), changed ? argument.array.describe() : "unchanged");
+    if (!output_.empty()) write_file(path_of(argument), launch::write_npy(argument.array));
   }
 
   std::string file_;

@@ -1,7 +1,7 @@
 #include "verify/verify.h"
 
 #include "cli/command.h"
-#include "cli/source.h"
+#include "cli/modules.h"
 
 namespace warpsmith::cli {
 namespace {
@@ -9,7 +9,8 @@ namespace {
 class Verify : public Command {
  public:
   void declare(Arguments& arguments) override {
-    arguments.required("input", inputs_, "Cubins, from any compiler");
+    arguments.required("input", inputs_, "Cubins, executables, objects, libraries or fat binaries, from any compiler");
+    arguments.optional("-k,--kernel", kernels_, "Only this kernel; may be repeated");
     arguments.flag("-q,--quiet", quiet_, "Print findings only");
     arguments.footer("Exits with 0 if every file is free of hazards, and with 1 if not.");
   }
@@ -22,16 +23,17 @@ class Verify : public Command {
 
  private:
   bool verify_file(const std::string& path) const {
-    const cubin::Module module = Source::read(path).apply([](auto file) { return cubin::read(bytes_of(file)); });
     size_t findings = 0;
     size_t instructions = 0;
-    for (const cubin::Function& function : module.functions) {
-      instructions += function.code.size();
-      for (const verify::Finding& finding : verify::check(function)) {
-        fmt::print("{}: {}", path, verify::describe(finding, function, module));
-        ++findings;
+    for_each_cubin(Source::read(path), kernels_, [&](const Source& cubin, const cubin::Module& module) {
+      for (const cubin::Function& function : module.functions) {
+        instructions += function.code.size();
+        for (const verify::Finding& finding : verify::check(function)) {
+          fmt::print("{}: {}", cubin.path, verify::describe(finding, function, module));
+          ++findings;
+        }
       }
-    }
+    });
     if (!quiet_) {
       const std::string count = findings == 0 ? "no" : std::to_string(findings);
       fmt::print("{}: {} hazard{} in {} instructions\n", path, count, findings == 1 ? "" : "s", instructions);
@@ -40,6 +42,7 @@ class Verify : public Command {
   }
 
   std::vector<std::string> inputs_;
+  std::vector<std::string> kernels_;
   bool quiet_ = false;
 };
 

@@ -76,7 +76,10 @@ std::vector<Access> find_accesses(const Subject& s) {
         access.from = {opt::Provenance::Kind::Pointer, space,
                        access.space == ir::Space::Generic && space != ir::Space::Global};
       }
-      if (use.bytes != 0) accesses.push_back(access);
+      const bool is_own =
+          operand.base != ptx::AddressBase::Register ||
+          (access.variable != nullptr && access.variable->owner == &step.function - s.module.functions.data());
+      if (use.bytes != 0 && (is_own || !s.may_be_wrong_callee(step))) accesses.push_back(access);
     }
   }
   return accesses;

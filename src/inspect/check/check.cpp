@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "inspect/check/subject.h"
 #include "ptx/parse.h"
 #include "ptx/registers.h"
@@ -23,6 +25,21 @@ std::vector<const ptx::Function*> watch_everything(translate::Program& program) 
     }
   }
   return owners;
+}
+
+std::vector<uint8_t> find_indirect_callees(const translate::Program& program) {
+  std::vector<uint8_t> found(program.functions.size());
+  std::vector<ptx::FunctionId> work;
+  for (ptx::FunctionId id = 0; id < found.size(); ++id) {
+    if (program.module.functions[id].address_taken && !program.module.functions[id].is_entry) work.push_back(id);
+  }
+  while (!work.empty()) {
+    const ptx::FunctionId id = work.back();
+    work.pop_back();
+    const auto& callees = program.functions[id].callees;
+    if (std::exchange(found[id], 1) == 0) work.insert(work.end(), callees.begin(), callees.end());
+  }
+  return found;
 }
 
 void find_steps(Subject& s, std::span<const ptx::Function* const> owners) {
@@ -60,6 +77,7 @@ std::vector<Finding> check(std::string_view ptx, const compiler::Options& option
   cubin::Module image;
   translate::Program program = translate::lay_out(module, image);
   const std::vector<const ptx::Function*> owners = watch_everything(program);
+  const std::vector<uint8_t> indirect_callees = find_indirect_callees(program);
   Findings findings(module);
   ptx::FunctionId id = 0;
   for (const compiler::KernelReport& report : compiled.kernels) {
@@ -70,6 +88,7 @@ std::vector<Finding> check(std::string_view ptx, const compiler::Options& option
     const translate::Kernel kernel = translate::translate_kernel(program, id);
     for (const auto& function : kernel.functions) {
       Subject s{program, module, entry, *function, known, findings, opt::find_provenance(*function)};
+      s.called_indirectly = indirect_callees;
       find_steps(s, owners);
       check_memory(s);
       check_registers(s);

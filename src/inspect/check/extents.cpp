@@ -26,7 +26,10 @@ opt::KnownBitsTable find_offset_bits(const Subject& s) {
 
 class Checker {
  public:
-  Checker(const Subject& subject, std::span<const Access> accesses) : s_(subject), accesses_(accesses), thread_(s_) {}
+  Checker(const Subject& subject, std::span<const Access> accesses)
+      : s_(subject), accesses_(accesses), thread_(s_), first_(s_, true) {
+    first_.become(0);
+  }
 
   void run() {
     const opt::KnownBitsTable bits = find_offset_bits(s_);
@@ -58,11 +61,22 @@ class Checker {
     return access.base == Value::None ? access.variable != nullptr : s_.is_rooted(access.base);
   }
 
+  // Dynamic shared memory follows the static variables. A producer that declares no .extern variable for it, as Mosaic
+  // GPU does, reaches it past the end of a static one, which is often a single byte.
   std::optional<uint64_t> size_of(const ptx::Variable& variable) const {
-    if (variable.linkage != ptx::Linkage::Extern)
-      return variable.size == 0 ? std::nullopt : std::optional(variable.size);
-    return variable.space == ptx::Space::Shared ? s_.shape.dynamic_shared : std::nullopt;
+    const bool is_shared = variable.space == ptx::Space::Shared;
+    const std::optional<uint64_t> dynamic = s_.shape.dynamic_shared;
+    if (variable.linkage == ptx::Linkage::Extern) return is_shared ? dynamic : std::nullopt;
+    if (is_shared && variable.size <= 1 && !dynamic) return std::nullopt;
+    if (is_shared && dynamic.value_or(0) != 0 && (variable.size <= 1 || !names_dynamic_shared_)) {
+      return align_up(variable.size, 16) + *dynamic;
+    }
+    return variable.size == 0 ? std::nullopt : std::optional(variable.size);
   }
+
+  // Unrolling and inlining leave accesses past a small variable behind conditions that never hold. So where compilers
+  // do that, in the frame and at offsets that vary, only an access that a thread surely makes is a finding.
+  bool surely_runs(const Access& access) const { return first_.reach(*access.step) == Reach::Yes; }
 
   void judge_offset(const Access& access, std::string_view who, bool test_bounds = true) {
     const uint64_t sum = thread_[access.base].bits + access.offset;
@@ -71,6 +85,7 @@ class Checker {
     const int64_t offset = opt::sign_extend(sum, wide ? 64 : 32);
     judge_alignment(access, sum, access.alignment, who);
     if (access.variable == nullptr || !is_measured(access) || !test_bounds) return;
+    if (access.from.space == ir::Space::Local && who.empty() && !surely_runs(access)) return;
     const std::optional<uint64_t> size = size_of(*access.variable);
     if (offset >= 0 && (!size || offset + access.bytes <= *size)) return;
     outside(access, fmt::format("{}this {} bytes {} to {}", who, verb(access), offset,
@@ -82,6 +97,7 @@ class Checker {
     judge_alignment(access, bits.ones + access.offset, std::min(access.alignment, 1U << low_bits), "");
     const ir::Type type = s_.f[access.base].type;
     if (access.variable == nullptr || !is_measured(access) || bits.highest(type) > INT32_MAX) return;
+    if (!surely_runs(access)) return;
     const int64_t least = static_cast<int64_t>(bits.ones) + access.offset;
     const int64_t most = static_cast<int64_t>(bits.highest(type)) + access.offset;
     const std::optional<uint64_t> size = size_of(*access.variable);
@@ -157,6 +173,10 @@ class Checker {
   const Subject& s_;
   std::span<const Access> accesses_;
   Thread thread_;
+  Thread first_;  // thread 0, followed cautiously
+  const bool names_dynamic_shared_ = std::ranges::any_of(s_.module.variables, [](const ptx::Variable& variable) {
+    return variable.space == ptx::Space::Shared && variable.linkage == ptx::Linkage::Extern;
+  });
   std::map<Value, Earlier> earlier_;  // by root
 };
 

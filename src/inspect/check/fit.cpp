@@ -1,5 +1,6 @@
 // Whether a kernel's blocks fit the machine.
 #include "inspect/check/subject.h"
+#include "support/names.h"
 
 namespace warpsmith::inspect {
 namespace {
@@ -73,7 +74,7 @@ void check_fit(const ptx::Module& module, const ptx::Function& entry, const comp
                const Shape& shape, const machine::Machine& machine, Findings& findings) {
   std::string fault = shape_fault(entry, shape, machine);
   if (fault.empty()) fault = resource_fault(module, entry, needs, shape, machine);
-  if (!fault.empty()) findings.add(entry.location, "fit", fmt::format("'{}' {}", entry.name, fault));
+  if (!fault.empty()) findings.add(entry.location, "fit", fmt::format("'{}' {}", demangled(entry.name), fault));
 }
 
 }  // namespace warpsmith::inspect

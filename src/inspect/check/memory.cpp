@@ -32,7 +32,8 @@ class Checker {
       judge_escape(access);
     }
     for (const Step& step : s_.steps) {
-      if (step.spelling.opcode == Opcode::Cvta && anyone_.reach(step) != Reach::No) judge_conversion(step);
+      if (step.spelling.opcode == Opcode::Cvta && !s_.may_be_wrong_callee(step) && anyone_.reach(step) != Reach::No)
+        judge_conversion(step);
     }
     if (s_.f.is_kernel) judge_last_remote_access(accesses);
   }

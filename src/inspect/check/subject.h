@@ -53,7 +53,13 @@ struct Subject {
   const Shape& shape;  // with what the kernel itself requires
   Findings& findings;
   IdVector<Value, opt::Provenance> provenance;
-  std::vector<Step> steps;  // in the order of blocks
+  std::vector<Step> steps;                     // in the order of blocks
+  std::span<const uint8_t> called_indirectly;  // by function: a call through a pointer may lead to it
+
+  // Such a call is translated with every function that it might reach. Most never get the pointers that it passes.
+  bool may_be_wrong_callee(const Step& step) const {
+    return called_indirectly[&step.function - module.functions.data()] != 0;
+  }
 
   // Whether a value is a known distance from one variable or parameter. The analyses here hold just that distance.
   bool is_rooted(Value value) const {

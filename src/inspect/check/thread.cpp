@@ -17,7 +17,8 @@ bool is_thread_index(const ir::Inst& inst) {
 
 }  // namespace
 
-Thread::Thread(const Subject& subject) : s_(subject), f_(subject.f), cells_(f_.insts.size()), reach_(f_.blocks.size()) {
+Thread::Thread(const Subject& subject, bool cautious)
+    : s_(subject), f_(subject.f), cautious_(cautious), cells_(f_.insts.size()), reach_(f_.blocks.size()) {
   constants_.insts.resize(4);
   for (uint32_t i = 1; i < f_.insts.size(); ++i) {
     const ir::Inst& inst = f_[Value{i}];
@@ -68,7 +69,7 @@ Reach Thread::past(Reach before, Value condition, bool sense) const {
   if (condition == Value::None) return before;
   const Cell& cell = cells_[condition];
   if (cell.known) return (cell.bits != 0) == sense ? before : Reach::No;
-  return cell.varies ? std::min(before, Reach::Maybe) : before;
+  return cell.varies || cautious_ ? std::min(before, Reach::Maybe) : before;
 }
 
 Reach Thread::along(BlockId from, BlockId to) const {

@@ -22,7 +22,9 @@ class Thread {
   };
 
   // Starts as kAny, the thread of which nothing is known.
-  explicit Thread(const Subject& subject);
+  // A cautious one does not take Reach::Yes past any condition that it cannot work out, even one that the block agrees
+  // on.
+  explicit Thread(const Subject& subject, bool cautious = false);
 
   // `number` counts through the block with x fastest. Where the shape is unknown, blocks are taken to be one row.
   void become(uint32_t number);
@@ -44,6 +46,7 @@ class Thread {
 
   const Subject& s_;
   const ir::Function& f_;
+  bool cautious_;
   uint32_t number_ = kAny;
   bool one_row_ = true;
   IdVector<Value, Cell> cells_;

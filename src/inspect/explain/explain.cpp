@@ -7,6 +7,7 @@
 #include "ptx/parse.h"
 #include "ptx/registers.h"
 #include "sass/cycles.h"
+#include "support/names.h"
 #include "support/text.h"
 
 namespace warpsmith::inspect {
@@ -33,10 +34,13 @@ class Narrator {
         block_(image.required_threads ? image.required_threads
                : shape.block          ? shape.block
                                       : image.max_threads) {
-    story_ = {.name = image.name, .registers = report.registers};
+    story_ = {.name = demangled(image.name), .registers = report.registers};
     for (const uint32_t origin : report.origins) {
       const auto index = static_cast<uint32_t>(story_.code.size());
-      story_.code.emplace_back(isa::decode(image.code[index], index * isa::kInstructionBytes).value()).origin = origin;
+      const std::optional<isa::Instruction> instruction =
+          isa::decode(image.code[index], index * isa::kInstructionBytes);
+      if (!instruction) fail("{}+{:#x}: this is no known instruction", story_.name, index * isa::kInstructionBytes);
+      story_.code.emplace_back(*instruction).origin = origin;
     }
     story_.pressure = find_pressure(story_.code);
     const uint64_t threads = block_ ? std::min<uint64_t>(volume(*block_), UINT16_MAX) : kUsualThreads;
@@ -46,7 +50,8 @@ class Narrator {
   }
 
   KernelStory run() {
-    story_.sections = {resources(), loops(), spills()};
+    story_.sections = {resources(), loops()};
+    if (!report_.variable_bytes.empty()) story_.sections.push_back(spills());
     return std::move(story_);
   }
 
@@ -57,6 +62,7 @@ class Narrator {
   }
   uint32_t line(uint32_t index) const { return origin(index) == nullptr ? 0 : origin(index)->line; }
   std::string place(uint32_t index) const {
+    if (module_.functions.empty()) return fmt::format("offset {:04x}", index * isa::kInstructionBytes);
     const auto [file, number] =
         origin(index) == nullptr ? ptx::Module::SourceLine{} : module_.source_line(*origin(index));
     const std::string in_ptx = fmt::format("PTX line {}", line(index));
@@ -213,6 +219,15 @@ class Narrator {
   KernelStory story_;
 };
 
+// Up to the branch that closes all code, without the padding after it.
+size_t instruction_count(const cubin::Function& kernel) {
+  const auto is_padding = [](const isa::Word& word) {
+    const std::optional<isa::Instruction> instruction = isa::decode(word, 0);
+    return instruction && instruction->opcode.op == isa::Op::NOP;
+  };
+  return kernel.code.rend() - std::find_if_not(kernel.code.rbegin(), kernel.code.rend() - 1, is_padding);
+}
+
 }  // namespace
 
 Explanation explain(std::string_view ptx, compiler::Options options, const Shape& shape) {
@@ -225,6 +240,26 @@ Explanation explain(std::string_view ptx, compiler::Options options, const Shape
   for (const compiler::KernelReport& report : compiled.kernels) {
     explanation.kernels.push_back(
         Narrator(explanation.module, image.kernel(report.name), report, options, shape).run());
+  }
+  return explanation;
+}
+
+Explanation explain(const cubin::Module& image, const compiler::Options& options, const Shape& shape) {
+  Explanation explanation;
+  explanation.requirements = {
+      "What the module needs",
+      {{"Built for", fmt::format("sm_{}{}. It came without PTX, so this is its own SASS, and not Warpsmith's from PTX",
+                                 image.sm, image.arch_specific ? "a" : "")}}};
+  const std::set<std::string_view> entries(options.entries.begin(), options.entries.end());
+  for (const cubin::Function& kernel : image.functions) {
+    if (!kernel.is_kernel || (!entries.empty() && !entries.contains(kernel.name))) continue;
+    compiler::KernelReport report;
+    report.registers = kernel.registers;
+    report.barriers = kernel.barriers;
+    report.stack_bytes = kernel.stack_bytes == ~0U ? kernel.frame_bytes : kernel.stack_bytes;
+    report.shared_bytes = kernel.shared_bytes;
+    report.origins.assign(instruction_count(kernel), ptx::kNone);
+    explanation.kernels.push_back(Narrator(explanation.module, kernel, report, options, shape).run());
   }
   return explanation;
 }

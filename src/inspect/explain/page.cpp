@@ -48,8 +48,8 @@ class Glossary {
 
 class Page {
  public:
-  Page(const Explanation& explanation, std::span<const std::string> folders)
-      : explanation_(explanation), module_(explanation.module), sources_(folders), forms_(isa::kAllForms.size(), -1) {}
+  Page(const Explanation& explanation, Sources& sources)
+      : explanation_(explanation), module_(explanation.module), sources_(sources), forms_(isa::kAllForms.size(), -1) {}
 
   json run(std::string_view title) {
     json data{{"title", title}, {"needs", json_of(explanation_.requirements)}, {"kernels", json::array()}};
@@ -70,7 +70,8 @@ class Page {
     json rows = json::array();
     for (const auto& [file, lines] : used) {
       const std::span<const std::string_view> text = sources_.lines(file);
-      rows.push_back({0, text.empty() ? fmt::format("{} (not found: see --sources)", file) : std::string(file)});
+      const char* why = Sources::is_source(file) ? "not found: see --sources" : "not a source file, so not shown";
+      rows.push_back({0, text.empty() ? fmt::format("{} ({})", file, why) : std::string(file)});
       uint64_t next = 1;
       for (const uint32_t line : lines) {
         const uint32_t context = line <= text.size() ? kContextLines : 0;
@@ -129,7 +130,7 @@ class Page {
 
   const Explanation& explanation_;
   const ptx::Module& module_;
-  Sources sources_;
+  Sources& sources_;
   Glossary glossary_;
   std::vector<int> forms_;
   std::map<std::pair<std::string_view, uint32_t>, int> rows_;  // of the source
@@ -137,11 +138,11 @@ class Page {
 
 }  // namespace
 
-std::string to_html(const Explanation& explanation, std::string_view title, std::span<const std::string> folders) {
+std::string to_html(const Explanation& explanation, std::string_view title, Sources& sources) {
   const size_t at = kPage.find(kPlaceholder);
   std::string html(kPage.substr(0, at));
   // With no '<', nothing in the data can end its element.
-  for (const char c : Page(explanation, folders).run(title).dump(-1, ' ', false, json::error_handler_t::replace)) {
+  for (const char c : Page(explanation, sources).run(title).dump(-1, ' ', false, json::error_handler_t::replace)) {
     c == '<' ? html += "\\u003c" : html += c;
   }
   return html += kPage.substr(at + kPlaceholder.size());

@@ -46,13 +46,12 @@ void print_code(const Explanation& explanation, const KernelStory& kernel, std::
 
 }  // namespace
 
-std::string to_text(const Explanation& explanation, bool with_code, std::span<const std::string> folders) {
-  Sources sources(folders);
+std::string to_text(const Explanation& explanation, bool with_code, Sources& sources) {
   const std::vector<std::string_view> ptx = lines_of(explanation.ptx);
   std::string out = "Module\n";
   print_section(explanation.requirements, out);
   for (const KernelStory& kernel : explanation.kernels) {
-    out += fmt::format("\nKernel {}\n", kernel.name);
+    out += fmt::format("\nKernel {}\n", printable(kernel.name));
     for (const Section& section : kernel.sections) print_section(section, out);
     if (with_code) print_code(explanation, kernel, ptx, sources, out);
   }

@@ -5,6 +5,7 @@
 #include "inspect/sources.h"
 #include "launch/element.h"
 #include "support/error.h"
+#include "support/names.h"
 #include "support/text.h"
 
 namespace warpsmith::inspect {
@@ -138,6 +139,7 @@ std::string place_of(const probes::Site& site) {
 void Readings::add(std::string_view table, Bytes buffer) {
   Reading reading{probes::Table::read(table), std::move(buffer)};
   if (reading.buffer.size() < reading.table.events_at()) fail("the cubin's probe buffer is too small for its table");
+  for (std::string& kernel : reading.table.kernels) kernel = demangled(kernel);
   readings_.push_back(std::move(reading));
 }
 
