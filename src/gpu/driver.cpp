@@ -26,11 +26,14 @@ void* Driver::find(const char* name) const {
   return function;
 }
 
-void Driver::check(const char* name, int status) const {
-  if (status == 0) return;
+std::string Driver::describe(int status) const {
   const char* meaning = nullptr;
   attempt("cuGetErrorString", status, &meaning);
-  fail("{}: {} (CUDA error {})", name, meaning != nullptr ? meaning : "unknown error", status);
+  return fmt::format("{} (CUDA error {})", meaning != nullptr ? meaning : "unknown error", status);
+}
+
+void Driver::check(const char* name, int status) const {
+  if (status != 0) fail("{}: {}", name, describe(status));
 }
 
 }  // namespace warpsmith::gpu

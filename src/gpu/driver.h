@@ -27,9 +27,13 @@ class Driver {
     return reinterpret_cast<int (*)(Args...)>(find(name))(args...);
   }
 
+  // Throws an Error unless the status of the function `name` is 0.
+  void check(const char* name, int status) const;
+  // What a status means, with its number.
+  std::string describe(int status) const;
+
  private:
   void* find(const char* name) const;
-  void check(const char* name, int status) const;
 
   void* library_;  // never closed: the driver has threads of its own
 };

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <memory>
 
+#include "gpu/resources.h"
+#include "gpu/start.h"
 #include "support/error.h"
 
 namespace warpsmith::gpu {
@@ -12,24 +13,6 @@ namespace {
 // From cuda.h.
 constexpr int kCapabilityMajor = 75;
 constexpr int kCapabilityMinor = 76;
-constexpr int kMaxDynamicShared = 8;
-constexpr int kAllowLargeClusters = 14;
-constexpr uint32_t kCooperative = 2;
-constexpr uint32_t kClusterSize = 4;
-
-struct LaunchAttribute {
-  uint32_t id;
-  alignas(8) std::array<uint32_t, 16> value;
-};
-
-struct LaunchConfig {
-  launch::Dim3 grid;
-  launch::Dim3 block;
-  uint32_t dynamic_shared;
-  Handle stream;
-  const LaunchAttribute* attributes;
-  uint32_t attribute_count;
-};
 
 int find_hopper(const Driver& driver) {
   int count = 0;
@@ -103,14 +86,8 @@ const Driver& Gpu::driver() const {
 }
 
 void Gpu::start(Handle function, const launch::Launch& launch, std::vector<void*> parameters) const {
-  std::vector<LaunchAttribute> attributes;
-  if (launch.cooperative) attributes.push_back({kCooperative, {1}});
-  if (const auto& size = launch.cluster) attributes.push_back({kClusterSize, {(*size)[0], (*size)[1], (*size)[2]}});
-  const LaunchConfig config{launch.grid, launch.block,      launch.dynamic_shared,
-                            nullptr,     attributes.data(), static_cast<uint32_t>(attributes.size())};
-  driver_.call("cuFuncSetAttribute", function, kMaxDynamicShared, static_cast<int>(launch.dynamic_shared));
-  driver_.call("cuFuncSetAttribute", function, kAllowLargeClusters, 1);
-  driver_.call("cuLaunchKernelEx", &config, function, parameters.data(), Handle{});
+  allow(driver_, function, launch);
+  gpu::start(driver_, function, launch, std::move(parameters));
 }
 
 Gpu::Gpu() : device_(find_hopper(driver_)) {
@@ -138,12 +115,8 @@ void Gpu::run(ByteView cubin, launch::Launch& launch) const {
   launch::check(launch, kernel);
 
   driver_.call("cuCtxSetCurrent", context_);
-  Handle loaded = nullptr;
-  driver_.call("cuModuleLoadData", &loaded, cubin.data());
-  const auto unload = [this](Handle handle) { driver_.attempt("cuModuleUnload", handle); };
-  const std::unique_ptr<void, decltype(unload)> owner(loaded, unload);
-  Handle function = nullptr;
-  driver_.call("cuModuleGetFunction", &function, loaded, launch.kernel.c_str());
+  const Module loaded(driver_, cubin.data());
+  const Handle function = loaded.function(launch.kernel);
 
   const Memory memory(driver_, launch.buffers);
   memory.upload(launch.buffers);
@@ -156,7 +129,7 @@ void Gpu::run(ByteView cubin, launch::Launch& launch) const {
   for (auto& [name, bytes] : launch.globals) {
     uint64_t address = 0;
     size_t size = 0;
-    driver_.call("cuModuleGetGlobal_v2", &address, &size, loaded, name.c_str());
+    driver_.call("cuModuleGetGlobal_v2", &address, &size, loaded.handle, name.c_str());
     bytes.resize(size);
     driver_.call("cuMemcpyDtoH_v2", bytes.data(), address, size);
   }

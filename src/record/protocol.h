@@ -8,8 +8,6 @@ constexpr const char* kLaunchesVariable = "WARPSMITH_RECORD_LAUNCHES";  // the m
 constexpr const char* kBytesVariable = "WARPSMITH_RECORD_BYTES";        // the most memory that one may point to
 
 // In the folder. Each process appends whole lines to the two files.
-constexpr const char* kModules = "/ptx";
-constexpr const char* kBlobs = "/blobs";
 constexpr const char* kCaptured = "/captured.jsonl";  // cases that have yet to be replayed
 constexpr const char* kMissed = "/missed";            // a kernel's name, a tab, and why
 

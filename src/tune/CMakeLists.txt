@@ -6,7 +6,7 @@ set_source_files_properties(report_json.cpp PROPERTIES COMPILE_OPTIONS -O0) # sl
 
 if(WARPSMITH_TESTS)
   add_library(emulated-driver MODULE ${PROJECT_SOURCE_DIR}/tests/system/tune/driver.cpp)
-  target_link_libraries(emulated-driver PRIVATE ws_emulator ws_isa)
+  target_link_libraries(emulated-driver PRIVATE ws_emulator ws_gpu ws_jit)
   target_compile_options(emulated-driver PRIVATE -O0)
   target_link_options(emulated-driver PRIVATE -Wl,-Bsymbolic,-z,defs)
   set_target_properties(emulated-driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1

@@ -8,16 +8,14 @@
 namespace warpsmith::tune {
 namespace {
 
+using gpu::Allocation;
 using launch::Agreement;
 using launch::Check;
 
-constexpr int kL2Bytes = 38;  // a CUdevice_attribute
-constexpr uint64_t kCachesWritten = 5;
 constexpr uint64_t kGuardBytes = 4096;
 constexpr uint8_t kGuard = 0xa5;
 constexpr uint32_t kThreads = 256, kMostBlocks = 2048;
 constexpr int kRepeats = 2;
-constexpr double kShortestTime = 0.001;
 
 constexpr std::string_view kTools = R"(.version 8.0
 .target sm_90
@@ -63,48 +61,28 @@ std::vector<uint64_t> lay_out(const launch::Case& recorded) {
 
 }  // namespace
 
-Allocation::Allocation(const gpu::Gpu& gpu, uint64_t size) : size(std::max<uint64_t>(size, 8)), driver_(gpu.driver()) {
-  driver_.call("cuMemAlloc_v2", &address, this->size);
-}
-
-Allocation::~Allocation() { driver_.attempt("cuMemFree_v2", address); }
-
 Kernel::Kernel(const gpu::Gpu& gpu, ByteView cubin, const std::string& name)
-    : image(cubin::read(cubin).kernel(name)), driver_(gpu.driver()) {
-  driver_.call("cuModuleLoadData", &module_, cubin.data());
-  driver_.call("cuModuleGetFunction", &function, module_, name.c_str());
-}
-
-Kernel::~Kernel() { driver_.attempt("cuModuleUnload", module_); }
+    : image(cubin::read(cubin).kernel(name)), module(gpu.driver(), cubin.data()), function(module.function(name)) {}
 
 Rig::Rig() : Rig(compiler::compile(kTools, {}).cubin) {}
 
 Rig::Rig(const Bytes& tools)
-    : scratch_(gpu, kCachesWritten * gpu.attribute(kL2Bytes)),
-      differ_(gpu, tools, "differ"),
-      idle_(gpu, tools, "idle") {
-  for (gpu::Handle& event : events_) gpu.driver().call("cuEventCreate", &event, 0U);
-}
+    : flusher_(gpu.driver()), stopwatch_(gpu.driver()), differ_(gpu, tools, "differ"), idle_(gpu, tools, "idle") {}
 
-void Rig::empty_cache() const {
-  gpu.driver().call("cuMemsetD8Async", scratch_.address, uint8_t{0}, scratch_.size, gpu::Handle{});
-}
+void Rig::empty_cache() const { flusher_.flush(); }
 
 void Rig::idle() const { gpu.start(idle_.function, {}, {}); }
 
 double Rig::time(const Kernel& kernel, const launch::Launch& launch, std::vector<void*> parameters) const {
-  const gpu::Driver& driver = gpu.driver();
-  driver.call("cuEventRecord", events_[0], gpu::Handle{});
+  stopwatch_.start();
   gpu.start(kernel.function, launch, std::move(parameters));
-  driver.call("cuEventRecord", events_[1], gpu::Handle{});
-  driver.call("cuCtxSynchronize");
-  float milliseconds = 0;
-  driver.call("cuEventElapsedTime", &milliseconds, events_[0], events_[1]);
-  return std::max(1000.0 * milliseconds, kShortestTime);
+  stopwatch_.stop();
+  gpu.driver().call("cuCtxSynchronize");
+  return stopwatch_.microseconds();
 }
 
 bool Rig::differ(uint64_t a, uint64_t b, uint64_t size) const {
-  uint64_t answer_at = scratch_.address;
+  uint64_t answer_at = flusher_.scratch.address;
   uint32_t answer = 0;
   const auto blocks = static_cast<uint32_t>(std::min<uint64_t>(size / (64 * kThreads) + 1, kMostBlocks));
   gpu.driver().call("cuMemsetD8Async", answer_at, uint8_t{0}, sizeof answer, gpu::Handle{});
@@ -118,9 +96,9 @@ Bench::Bench(const Rig& rig, const launch::Case& recorded)
       driver_(rig.gpu.driver()),
       recorded_(recorded),
       starts_(lay_out(recorded)),
-      initial_(rig.gpu, starts_.back()),
-      live_(rig.gpu, starts_.back()),
-      reference_(rig.gpu, starts_.back()),
+      initial_(driver_, starts_.back()),
+      live_(driver_, starts_.back()),
+      reference_(driver_, starts_.back()),
       launch_(recorded.launch) {
   launch_.buffers.resize(recorded.buffers.size());
   driver_.call("cuMemsetD8_v2", initial_.address, kGuard, initial_.size);

@@ -1,46 +1,25 @@
 // A recorded launch that stays on the GPU, to be run again and again from the same memory.
 #pragma once
 
-#include <array>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "gpu/gpu.h"
+#include "gpu/resources.h"
 #include "launch/recording.h"
 
 namespace warpsmith::tune {
 
-enum class Cache : uint8_t { Cold, Warm };  // the state of L2 when a timed launch starts
-
-class Allocation {
- public:
-  Allocation(const gpu::Gpu& gpu, uint64_t size);
-  Allocation(const Allocation&) = delete;
-  Allocation& operator=(const Allocation&) = delete;
-  ~Allocation();
-
-  uint64_t address = 0;
-  const uint64_t size;
-
- private:
-  const gpu::Driver& driver_;
-};
+using gpu::Cache;
 
 // One kernel of a cubin, loaded.
-class Kernel {
- public:
+struct Kernel {
   Kernel(const gpu::Gpu& gpu, ByteView cubin, const std::string& name);
-  Kernel(const Kernel&) = delete;
-  Kernel& operator=(const Kernel&) = delete;
-  ~Kernel();
 
   const cubin::Function image;
-  gpu::Handle function = nullptr;
-
- private:
-  const gpu::Driver& driver_;
-  gpu::Handle module_ = nullptr;
+  const gpu::Module module;
+  const gpu::Handle function;
 };
 
 // The GPU, and what every bench on it shares.
@@ -61,9 +40,9 @@ class Rig {
  private:
   explicit Rig(const Bytes& tools);
 
-  Allocation scratch_;
+  gpu::CacheFlusher flusher_;
+  gpu::Stopwatch stopwatch_;
   Kernel differ_, idle_;
-  std::array<gpu::Handle, 2> events_{};
 };
 
 struct Mismatch {
@@ -92,15 +71,15 @@ class Bench {
 
  private:
   void fill(size_t buffer) const;
-  void copy(const Allocation& to, const Allocation& from) const;
+  void copy(const gpu::Allocation& to, const gpu::Allocation& from) const;
   bool changed(size_t buffer) const;
-  Bytes fetch(const Allocation& state, size_t buffer) const;
+  Bytes fetch(const gpu::Allocation& state, size_t buffer) const;
 
   const Rig& rig_;
   const gpu::Driver& driver_;
   const launch::Case& recorded_;
   std::vector<uint64_t> starts_;  // of each buffer's slot, which has guard bytes on both sides; then the end
-  Allocation initial_, live_, reference_;
+  gpu::Allocation initial_, live_, reference_;
   launch::Launch launch_;
   std::vector<launch::Check> checks_;
 };

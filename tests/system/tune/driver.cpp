@@ -1,38 +1,53 @@
-// A stand-in for libcuda.so.1 that runs kernels on the emulator. Device memory is host memory.
+// A stand-in for libcuda.so.1 that runs kernels on the emulator, at once. Every allocation is a buffer of every launch,
+// at the address that the emulator gives it, so pointers that are held in memory work. Warpsmith compiles any PTX.
 //
 // Its clock is a fiction that the tests can steer. A kernel takes 100 us, plus 10 for each register that it declares,
 // and half of that if it has the modifier named in FAST. One with the modifier in FAULT faults, one with that in WRONG
-// leaves another result, and one with that in HANG never returns.
+// leaves another result, and one with that in HANG never ends. The GPU has FREE bytes of memory to spare.
 #include <unistd.h>
 
 #include <algorithm>
+#include <bit>
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <map>
 #include <utility>
 
+#include "compiler/compiler.h"
 #include "emulator/emulator.h"
+#include "gpu/start.h"
 #include "isa/codec.h"
+#include "jit/image.h"
 
 namespace {
 
 using namespace warpsmith;  // NOLINT(google-build-using-namespace)
 
-constexpr int kInvalidValue = 1, kNotFound = 500, kIllegalAddress = 700;
+constexpr int kInvalidValue = 1, kNotFound = 500, kNotReady = 600, kIllegalAddress = 700;
+
+struct Range {
+  uint64_t address;
+  size_t size;
+};
+
+struct Module {
+  cubin::Module image;
+  std::map<std::string, Range> variables;
+  uint64_t constants = 0;
+};
 
 struct Function {
-  const cubin::Module* module;
+  Module* module;
   const cubin::Function* image;
 };
 
-struct Config {
-  launch::Dim3 grid, block;
-  uint32_t dynamic_shared;
-};
-
-std::map<uint8_t*, size_t, std::greater<>> allocations;
-float now = 0;
+// The first buffer is for learning addresses. One that is empty is free.
+std::vector<Bytes> buffers{Bytes(8)};
+std::map<uint64_t, uint32_t, std::greater<>> allocations;
+double now = 0;
 int status = 0;
+bool hangs = false;
 
 bool has_modifier(const cubin::Function& kernel, const char* variable) {
   const char* name = std::getenv(variable);
@@ -42,31 +57,85 @@ bool has_modifier(const cubin::Function& kernel, const char* variable) {
                              [mod](const isa::Word& word) { return isa::decode(word, 0)->opcode.has(mod); });
 }
 
-auto holder(uint8_t* address) {
+auto holder(uint64_t address) {
   const auto found = allocations.lower_bound(address);
-  return found != allocations.end() && address < found->first + found->second ? found : allocations.end();
+  return found != allocations.end() && address < found->first + buffers[found->second].size() ? found
+                                                                                              : allocations.end();
 }
 
-void emulate(const Function& function, const Config& config, void** arguments) {
-  launch::Launch launch{function.image->name, config.grid, config.block, {}, config.dynamic_shared};
-  std::vector<uint8_t*> bases;
-  for (uint32_t i = 0; i < function.image->parameters.size(); ++i) {
-    auto* bytes = static_cast<uint8_t*>(arguments[i]);
-    launch.parameters.emplace_back(bytes, bytes + function.image->parameters[i].size);
-    uint8_t* address = nullptr;
-    if (launch.parameters.back().size() == sizeof address) std::memcpy(&address, bytes, sizeof address);
-    const auto found = holder(address);
-    if (found == allocations.end()) continue;
-    const auto buffer = static_cast<uint32_t>(std::ranges::find(bases, found->first) - bases.begin());
-    if (buffer == bases.size()) {
-      bases.push_back(found->first);
-      launch.buffers.emplace_back(found->first, found->first + found->second);
-    }
-    launch.pointers.push_back({i, 0, buffer, address - found->first});
+// An address that is in no allocation is the host's.
+uint8_t* bytes_at(uint64_t address) {
+  const auto found = holder(address);
+  if (found == allocations.end()) return std::bit_cast<uint8_t*>(address);
+  return &buffers[found->second][address - found->first];
+}
+
+template <typename T>
+T load(const void* from) {
+  T value;
+  std::memcpy(&value, from, sizeof value);
+  return value;
+}
+
+std::string emulate(const cubin::Module& module, launch::Launch launch) {
+  launch.buffers = buffers;
+  const emulator::Result result = emulator::run(module, launch, {.threads = 1});
+  buffers = std::move(launch.buffers);
+  return result.output;
+}
+
+uint64_t allocate(size_t size) {
+  static const cubin::Module teller = cubin::read(compiler::compile(R"(.version 8.0
+    .target sm_90
+    .address_size 64
+    .entry tell(.param .u64 to, .param .u64 what) {
+      .reg .u64 a, b; ld.param.u64 a, [to]; ld.param.u64 b, [what]; st.global.u64 [a], b;
+    })",
+                                                                    {})
+                                                      .cubin);
+  const auto index = static_cast<uint32_t>(std::ranges::find(buffers, Bytes()) - buffers.begin());
+  if (index == buffers.size()) buffers.emplace_back();
+  buffers[index].resize(std::max<size_t>(size, 1));
+  emulate(teller, {.kernel = "tell", .parameters = {Bytes(8), Bytes(8)}, .pointers = {{0, 0, 0}, {1, 0, index}}});
+  const auto address = load<uint64_t>(buffers[0].data());
+  allocations[address] = index;
+  return address;
+}
+
+// The emulator would make a module's variables anew for each launch.
+Module* load_module(const void* code) {
+  const ByteView file = jit::image_at(code);
+  auto* module = new Module{cubin::read(jit::is_cubin(file) ? file : compiler::compile(text_of(file), {}).cubin)};
+  cubin::Module& image = module->image;
+  for (const cubin::Global& global : image.globals) {
+    const Range range = module->variables[global.name] = {allocate(global.size), global.size};
+    std::ranges::copy(global.initial.bytes, bytes_at(range.address));
   }
-  emulator::run(*function.module, launch, {.threads = 1});
-  if (has_modifier(*function.image, "WRONG")) launch.buffers[0][launch.pointers[0].offset] ^= 1;
-  for (size_t i = 0; i < bases.size(); ++i) std::ranges::copy(launch.buffers[i], bases[i]);
+  std::erase_if(image.bank4.relocations, [&](const cubin::Relocation& slot) {
+    if (!module->variables.contains(slot.symbol)) return false;
+    std::memcpy(&image.bank4.bytes[slot.offset], &module->variables[slot.symbol].address, sizeof(uint64_t));
+    return true;
+  });
+  if (!image.constants.empty())
+    std::ranges::copy(image.bank3.bytes, bytes_at(module->constants = allocate(image.bank3.bytes.size())));
+  for (const cubin::Symbol& each : image.constants)
+    module->variables[each.name] = {module->constants + each.offset, each.size};
+  return module;
+}
+
+void run(const Function& function, const gpu::LaunchConfig& config, void** arguments) {
+  launch::Launch launch{function.image->name, config.grid, config.block, {}, config.dynamic_shared};
+  for (const auto& attribute : std::span(config.attributes, config.attribute_count)) attribute.apply_to(launch);
+  uint64_t first_pointer = 0;
+  for (const cubin::Parameter& parameter : function.image->parameters) {
+    auto* bytes = static_cast<uint8_t*>(*arguments++);
+    launch.parameters.emplace_back(bytes, bytes + parameter.size);
+    if (parameter.size == sizeof first_pointer && first_pointer == 0) first_pointer = load<uint64_t>(bytes);
+  }
+  Bytes& bank = function.module->image.bank3.bytes;
+  if (function.module->constants != 0) std::memcpy(bank.data(), bytes_at(function.module->constants), bank.size());
+  std::fputs(emulate(function.module->image, std::move(launch)).c_str(), stdout);
+  if (has_modifier(*function.image, "WRONG")) *bytes_at(first_pointer) ^= 1;
 }
 
 template <typename T, typename V>
@@ -75,8 +144,8 @@ int give(T* out, V value) {
   return status;
 }
 
-int copy(void* to, const void* from, size_t size) {
-  std::memcpy(to, from, size);
+int copy(uint64_t to, uint64_t from, size_t size) {
+  std::memcpy(bytes_at(to), bytes_at(from), size);
   return status;
 }
 
@@ -88,73 +157,97 @@ extern "C" {
 int cuInit() { return 0; }
 int cuCtxSetCurrent() { return 0; }
 int cuFuncSetAttribute() { return 0; }
+int cuFuncLoad() { return 0; }
 int cuModuleUnload() { return 0; }
+int cuEventDestroy_v2() { return 0; }
 int cuDevicePrimaryCtxRelease_v2() { return 0; }
-int cuCtxSynchronize() { return status; }
+int cuThreadExchangeStreamCaptureMode() { return 0; }
+int cuCtxRecordEvent() { return status; }
+int cuEventQuery() { return hangs ? kNotReady : status; }
+int cuCtxSynchronize() { return hangs ? pause() : status; }
 int cuDriverGetVersion(int* version) { return give(version, 13000); }
 int cuDeviceGetCount(int* count) { return give(count, 1); }
 int cuDeviceGet(int* device) { return give(device, 0); }
 int cuCtxGetDevice(int* device) { return give(device, 0); }
+int cuCtxGetId(void*, uint64_t* id) { return give(id, 1); }
+int cuCtxGetCurrent(void** context) { return give(context, &now); }
 int cuDeviceGetAttribute(int* value, int id) { return give(value, id == 75 ? 9 : id == 38 ? 64 : id == 16 ? 1 : 0); }
-int cuDeviceGetName(char* name) { return copy(name, "Emulated", sizeof "Emulated"); }
+int cuDeviceGetName(char* name) { return give(name + std::string_view("Emulated").copy(name, 8), '\0'); }
 int cuDevicePrimaryCtxRetain(void** context) { return give(context, &now); }
 int cuGetErrorString(int, const char** text) { return give(text, "an illegal memory access was encountered"); }
 int cuStreamIsCapturing(void* stream, int* capturing) {
   return give(capturing, reinterpret_cast<uintptr_t>(stream) > 2);
 }
 
-int cuMemAlloc_v2(uint8_t** address, size_t size) {
-  allocations[*address = new uint8_t[size]()] = size;
-  return status;
-}
+int cuMemAlloc_v2(uint64_t* address, size_t size) { return give(address, allocate(size)); }
+int cuMemHostAlloc(uint64_t* address, size_t size) { return give(address, allocate(size)); }
 
-int cuMemFree_v2(uint8_t* address) {
+int cuMemFree_v2(uint64_t address) {
+  buffers[allocations.at(address)].clear();
   allocations.erase(address);
-  delete[] address;
   return status;
 }
 
-int cuMemGetAddressRange_v2(uint8_t** base, size_t* size, uint8_t* address) {
+int cuMemGetInfo_v2(size_t* free, size_t*) {
+  return give(free, std::getenv("FREE") != nullptr ? std::stoull(std::getenv("FREE")) : 1 << 30);
+}
+
+int cuMemGetAddressRange_v2(uint64_t* base, size_t* size, uint64_t address) {
   const auto found = holder(address);
-  return found == allocations.end() ? kNotFound : give(base, found->first) | give(size, found->second);
+  return found == allocations.end() ? kNotFound : give(base, found->first) | give(size, buffers[found->second].size());
 }
 
-int cuMemsetD8_v2(void* to, uint8_t value, size_t size) {
-  std::memset(to, value, size);
+int cuPointerGetAttribute(uint32_t* value, int id, uint64_t address) {
+  constexpr int kAccessFlags = 16, kReadWrite = 3;
+  return holder(address) == allocations.end() ? kInvalidValue : give(value, id == kAccessFlags ? kReadWrite : 0);
+}
+
+int cuMemsetD8_v2(uint64_t to, uint8_t value, size_t size) {
+  std::memset(bytes_at(to), value, size);
   return status;
 }
 
-int cuMemsetD8Async(void* to, uint8_t value, size_t size) { return cuMemsetD8_v2(to, value, size); }
-int cuMemcpyHtoD_v2(void* to, const void* from, size_t size) { return copy(to, from, size); }
-int cuMemcpyDtoH_v2(void* to, const void* from, size_t size) { return copy(to, from, size); }
-int cuMemcpyDtoDAsync_v2(void* to, const void* from, size_t size) { return copy(to, from, size); }
+int cuMemsetD8Async(uint64_t to, uint8_t value, size_t size) { return cuMemsetD8_v2(to, value, size); }
+int cuMemcpyHtoD_v2(uint64_t to, uint64_t from, size_t size) { return copy(to, from, size); }
+int cuMemcpyDtoH_v2(uint64_t to, uint64_t from, size_t size) { return copy(to, from, size); }
+int cuMemcpyDtoDAsync_v2(uint64_t to, uint64_t from, size_t size) { return copy(to, from, size); }
 
-int cuEventCreate(float** event) { return give(event, new float); }
-int cuEventRecord(float* event) { return give(event, std::exchange(now, 0)); }
-int cuEventElapsedTime(float* milliseconds, const float*, const float* end) { return give(milliseconds, *end / 1000); }
-
-// The reader looks only where the file's own headers point.
-int cuModuleLoadData(cubin::Module** module, const uint8_t* image) {
-  return give(module, new cubin::Module(cubin::read({image, size_t{1} << 24})));
+int cuEventCreate(double** event) { return give(event, new double); }
+int cuEventRecord(double* event) { return give(event, now); }
+int cuEventElapsedTime(float* milliseconds, const double* start, const double* end) {
+  return give(milliseconds, static_cast<float>((*end - *start) / 1000));
 }
 
-int cuModuleGetFunction(Function** function, const cubin::Module* module, const char* name) {
-  return give(function, new Function{module, &module->kernel(name)});
+int cuModuleLoadData(Module** module, const void* image) { return give(module, load_module(image)); }
+
+int cuModuleGetFunction(Function** function, Module* module, const char* name) {
+  return give(function, new Function{module, &module->image.kernel(name)});
 }
 
-int cuFuncGetName(const char** name, const Function* function) { return give(name, function->image->name.c_str()); }
+int cuModuleGetGlobal_v2(uint64_t* address, size_t* size, const Module* module, const char* name) {
+  const auto found = module->variables.find(name);
+  if (found == module->variables.end()) return kNotFound;
+  return give(address, found->second.address) | give(size, found->second.size);
+}
+
+int cuFuncGetName(const char** name, const Function* function) {
+  *name = function->image->name.c_str();
+  return 0;
+}
+
+int cuFuncGetModule(Module** module, const Function* function) { return give(module, function->module); }
+int cuFuncGetAttribute(int* value) { return give(value, 0); }
 
 int cuFuncGetParamInfo(const Function* function, size_t index, size_t* offset, size_t* size) {
   const std::vector<cubin::Parameter>& all = function->image->parameters;
   return index < all.size() ? give(offset, all[index].offset) | give(size, all[index].size) : kInvalidValue;
 }
 
-int cuLaunchKernelEx(const Config* config, const Function* function, void** arguments) try {
-  if (has_modifier(*function->image, "HANG")) pause();
+int cuLaunchKernelEx(const gpu::LaunchConfig* config, const Function* function, void** arguments) try {
+  hangs |= has_modifier(*function->image, "HANG");
   if (has_modifier(*function->image, "FAULT")) status = kIllegalAddress;
-  if (status == 0) emulate(*function, *config, arguments);
-  now +=
-      static_cast<float>(100 + 10 * function->image->registers) / (has_modifier(*function->image, "FAST") ? 2.F : 1.F);
+  if (status == 0 && !hangs) run(*function, *config, arguments);
+  now += (100 + 10 * function->image->registers) / (has_modifier(*function->image, "FAST") ? 2.0 : 1.0);
   return 0;
 } catch (const std::exception&) {
   status = kIllegalAddress;
@@ -163,7 +256,7 @@ int cuLaunchKernelEx(const Config* config, const Function* function, void** argu
 
 int cuLaunchKernel(const Function* function, uint32_t gx, uint32_t gy, uint32_t gz, uint32_t bx, uint32_t by,
                    uint32_t bz, uint32_t shared, void*, void** arguments) {
-  const Config config{{gx, gy, gz}, {bx, by, bz}, shared};
+  const gpu::LaunchConfig config{{gx, gy, gz}, {bx, by, bz}, shared};
   return cuLaunchKernelEx(&config, function, arguments);
 }
 

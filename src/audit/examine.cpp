@@ -1,0 +1,114 @@
+#include "audit/examine.h"
+
+#include "audit/judge.h"
+#include "audit/process.h"
+#include "capture/saver.h"
+#include "compiler/ptxas/flags.h"
+#include "gpu/start.h"
+#include "live/rehearsal.h"
+#include "live/twin.h"
+#include "support/error.h"
+#include "support/file.h"
+#include "support/names.h"
+
+namespace warpsmith::audit {
+namespace {
+
+using capture::driver;
+using live::Run;
+
+void require_hopper() {
+  constexpr int kMajor = 75, kMinor = 76;  // CUdevice_attribute
+  int device = 0, major = 0, minor = 0;
+  driver().call("cuCtxGetDevice", &device);
+  driver().call("cuDeviceGetAttribute", &major, kMajor, device);
+  driver().call("cuDeviceGetAttribute", &minor, kMinor, device);
+  if (major != 9 || minor != 0) fail("it runs on another GPU than Hopper");
+}
+
+// The preferences that the program may have set. One that does not apply to a function is refused, which does no harm.
+void copy_attributes(gpu::Handle from, gpu::Handle to) {
+  constexpr int kCarveout = 9, kClusterWidth = 11, kClusterHeight = 12, kClusterDepth = 13, kClusterPolicy = 15;
+  for (const int attribute : {kCarveout, kClusterWidth, kClusterHeight, kClusterDepth, kClusterPolicy}) {
+    int theirs = 0, ours = 0;
+    driver().attempt("cuFuncGetAttribute", &theirs, attribute, from);
+    driver().attempt("cuFuncGetAttribute", &ours, attribute, to);
+    if (theirs != ours) driver().attempt("cuFuncSetAttribute", to, attribute, theirs);
+  }
+}
+
+// Adds the launch to the recording, with NVIDIA's results as the right ones.
+void save(const Subject& subject, live::Experiment& experiment) {
+  const std::string& folder = options().recording;
+  const std::string ptx = fmt::format("{}{}/{}.ptx", folder, capture::kModules, subject.module->digest());
+  std::optional<capture::Saver> saver;
+  const auto finish = [&] { experiment.run(subject.request.function()); };
+  experiment.restore();
+  try {
+    write_file(ptx, subject.module->source().ptx);
+    saver.emplace(folder, experiment.launch(), ptx,
+                  compiler::ptxas::parse_known_flags(subject.module->source().flags).words, kMaxFileBytes);
+  } catch (...) {
+    finish();
+    throw;
+  }
+  finish();
+  const std::string cases = fmt::format("{}/{}", folder, launch::kCasesFile);
+  if (!append_line(cases, saver->finish())) fail("cannot add to '{}'", cases);
+}
+
+Finding run_both(const Subject& subject, live::Experiment& experiment, const Run& first, const Bytes& cubin) {
+  const gpu::Handle nvidia = subject.request.function();
+  std::optional<gpu::Module> loaded;
+  gpu::Handle ours = nullptr;
+  try {
+    ours = loaded.emplace(driver(), cubin.data()).function(experiment.launch().kernel);
+    copy_attributes(nvidia, ours);
+    gpu::allow(driver(), ours, experiment.launch());
+  } catch (const Error& error) {
+    return {Verdict::Fault, fmt::format("does not load: {}", error.what())};
+  }
+  Finding finding = judge(experiment, first, nvidia, ours, options().rounds);
+  if (experiment.is_stuck()) loaded->abandon();
+  return finding;
+}
+
+}  // namespace
+
+Finding examine(const Subject& subject, std::optional<int>& status) {
+  const live::Seconds patience(options().seconds);
+  require_hopper();
+  live::Context::current().await_idle(patience);
+  gpu::Handle module = nullptr;
+  driver().call("cuFuncGetModule", &module, subject.request.function());
+  const std::vector<live::Region> variables = live::find_variables(module, subject.ours, subject.reach);
+  const Bytes cubin = live::make_twin(subject.ours, variables);
+
+  live::Experiment experiment(subject.request, variables, subject.reach.prints, patience);
+  const Run first = experiment.run_as_asked(status);
+  if (first.end != Run::End::Finished) fail("NVIDIA's code {}", describe_end(first));
+  if (!experiment.can_undo(first)) fail("the GPU has no room for a copy of the memory that it writes");
+
+  const live::Rehearsal rehearsal = options().in_place
+                                        ? live::Rehearsal{.untried = "--in-place"}
+                                        : live::rehearse(experiment, cubin, subject.module->source().ptx, variables);
+  Finding finding = rehearsal.failure ? Finding{Verdict::Fault, describe_end(*rehearsal.failure)}
+                                      : run_both(subject, experiment, first, cubin);
+  finding.unguarded = rehearsal.untried;
+  if (!experiment.can_run())
+    finding.detail +=
+        "; the program could not use the GPU after that, so leave the kernel out with --skip to audit the rest";
+  if (finding.verdict == Verdict::Different && subject.reach.uses_atomics) {
+    finding.detail += "; it uses atomics, whose order may be the cause";
+  }
+  try {
+    if (finding.verdict >= Verdict::Different && experiment.can_run() && !options().recording.empty()) {
+      save(subject, experiment);
+    }
+  } catch (const Error& error) {
+    finding.detail += fmt::format("; it could not be saved: {}", error.what());
+  }
+  return finding;
+}
+
+}  // namespace warpsmith::audit

@@ -1,0 +1,199 @@
+// The first run of NVIDIA's code is the reference. If ours leaves the same state every time, that settles it. If not,
+// the kernel may simply not repeat, as when atomics add floats in another order. So NVIDIA's code runs several times
+// more, and what it is seen to do is allowed to ours, region by region:
+//
+//   - where it always left the same bits, ours must leave those;
+//   - where it differed from itself only by rounding, so must ours;
+//   - anywhere else, nothing can be said.
+#include "audit/judge.h"
+
+#include <algorithm>
+#include <chrono>
+#include <map>
+#include <set>
+#include <utility>
+
+#include "launch/results.h"
+#include "support/error.h"
+#include "support/text.h"
+#include "tune/statistics.h"
+
+namespace warpsmith::audit {
+namespace {
+
+using launch::Agreement;
+using live::Run;
+using Clock = std::chrono::steady_clock;
+
+// Rounds after the first, and repeats after the least, stop once they have taken this long.
+constexpr auto kRoundsTime = std::chrono::milliseconds(100);
+constexpr auto kRepeatsTime = std::chrono::seconds(2);
+constexpr uint32_t kLeastRepeats = 3, kMostRepeats = 24;
+constexpr size_t kSamplesInRegion = 4, kMostSamples = 64;
+
+// Blocks print in any order.
+std::vector<std::string_view> sorted_lines(const std::string& text) {
+  std::vector<std::string_view> lines = split(text, "\n");
+  std::ranges::sort(lines);
+  return lines;
+}
+
+// A page in which ours differed, as each side left it.
+struct Sample {
+  size_t page;
+  Bytes ours, nvidia;
+};
+
+// A region in which ours differed.
+struct Suspect {
+  std::vector<Sample> samples;
+  bool nvidia_varies = false;
+  Agreement nvidia = Agreement::Same;  // the worst with itself, in the samples
+
+  Agreement ours() const {
+    Agreement worst = Agreement::Same;
+    for (const Sample& sample : samples) {
+      worst = std::max(worst, launch::compare(sample.ours, sample.nvidia, launch::Check::Exact));
+    }
+    return worst;
+  }
+  bool is_excused() const { return nvidia_varies && (nvidia != Agreement::Rounding || ours() != Agreement::Different); }
+};
+
+class Judge {
+ public:
+  Judge(live::Experiment& experiment, const Run& first, gpu::Handle nvidia, gpu::Handle ours)
+      : experiment_(experiment), snapshot_(experiment.snapshot()), first_(first), nvidia_(nvidia), ours_(ours) {}
+
+  Finding run(uint32_t rounds) {
+    auto start = Clock::now();
+    do {
+      const Run run = experiment_.run(ours_);
+      if (run.end == Run::End::Faulted || run.end == Run::End::Stuck) return {Verdict::Fault, describe_end(run)};
+      if (run.end == Run::End::Finished) note_ours(run);
+      run_nvidia();
+      if (run.end == Run::End::Rejected) return rejection(run);
+    } while (our_times_.size() < rounds && Clock::now() - start < kRoundsTime);
+
+    Finding finding{.nvidia_microseconds = tune::median(nvidia_times_), .our_microseconds = tune::median(our_times_)};
+    start = Clock::now();
+    for (uint32_t i = 0; i < kMostRepeats && find_difference(); ++i) {
+      if (i >= kLeastRepeats && Clock::now() - start > kRepeatsTime) break;
+      run_nvidia(i % 2 == 0 ? live::Cache::Warm : live::Cache::Cold);  // other timing may give another order
+    }
+    conclude(finding);
+    return finding;
+  }
+
+ private:
+  // A program sizes a cooperative grid by asking how many of the kernel's blocks fit, and would have asked of ours.
+  static Finding rejection(const Run& run) {
+    constexpr int kCooperativeTooLarge = 720;
+    if (run.status != kCooperativeTooLarge) return {Verdict::Fault, describe_end(run)};
+    return {Verdict::Skipped, "its cooperative grid was sized for NVIDIA's code, and fewer of our blocks fit"};
+  }
+
+  void note_ours(const Run& run) {
+    our_times_.push_back(run.microseconds);
+    const std::vector<size_t> pages = live::differences(run.state, first_.state);
+    const bool prints_otherwise = sorted_lines(run.printed) != sorted_lines(first_.printed);
+    differing_runs_ += !pages.empty() || prints_otherwise ? 1 : 0;
+    we_print_otherwise_ |= prints_otherwise;
+    damaged_ |= !experiment_.can_undo(run);
+    for (const size_t page : pages) {
+      std::vector<Sample>& samples = suspects_[&snapshot_.region_of(page)].samples;
+      const bool is_wanted = samples.empty() || (samples.size() < kSamplesInRegion && samples_ < kMostSamples);
+      if (!is_wanted || std::ranges::count(samples, page, &Sample::page) != 0) continue;
+      samples.push_back({page, snapshot_.contents(page)});
+      ++samples_;
+    }
+  }
+
+  void run_nvidia(live::Cache cache = live::Cache::Cold) {
+    const Run run = experiment_.run(nvidia_, cache);
+    if (run.end != Run::End::Finished) fail("when it is run again, NVIDIA's code {}", describe_end(run));
+    nvidia_times_.push_back(run.microseconds);
+    nvidia_prints_otherwise_ |= sorted_lines(run.printed) != sorted_lines(first_.printed);
+    for (const size_t page : live::differences(run.state, first_.state)) varying_.insert(&snapshot_.region_of(page));
+    for (auto& [region, suspect] : suspects_) {
+      suspect.nvidia_varies = varying_.contains(region);
+      for (Sample& sample : suspect.samples) {
+        if (sample.nvidia.empty()) {
+          sample.nvidia = snapshot_.contents(sample.page);
+        } else if (suspect.nvidia_varies && suspect.nvidia != Agreement::Different) {
+          const Bytes again = snapshot_.contents(sample.page);
+          suspect.nvidia = std::max(suspect.nvidia, launch::compare(again, sample.nvidia, launch::Check::Exact));
+        }
+      }
+    }
+  }
+
+  std::optional<std::string> find_difference() const {
+    if (damaged_) return "it wrote to memory that NVIDIA's code leaves alone and that could not be restored";
+    for (const auto& [region, suspect] : suspects_) {
+      if (!suspect.is_excused()) return describe(*region, suspect);
+    }
+    if (we_print_otherwise_ && !nvidia_prints_otherwise_) return "it prints other lines";
+    return std::nullopt;
+  }
+
+  std::string describe(const live::Region& region, const Suspect& suspect) const {
+    const Sample& sample = suspect.samples.front();
+    std::string text = region.variable.empty() ? fmt::format("in an allocation of {} bytes", region.size)
+                                               : fmt::format("in the variable '{}'", region.variable);
+    capture::for_each_word(
+        experiment_.launch(), [&, named = false](uint32_t parameter, uint32_t, uint64_t word) mutable {
+          if (word - region.address < region.size && !std::exchange(named, true)) {
+            text += fmt::format(" (argument {} points at its byte {})", parameter, word - region.address);
+          }
+        });
+    text += fmt::format(", from byte {}: {}", snapshot_.pages()[sample.page].address - region.address,
+                        launch::describe_difference(sample.ours, sample.nvidia));
+    if (suspect.nvidia_varies) return text + "; NVIDIA's code varies there only by rounding";
+    return suspect.ours() == Agreement::Rounding ? text + "; as floats, these are differences of rounding" : text;
+  }
+
+  void conclude(Finding& finding) const {
+    if (const std::optional<std::string> difference = find_difference()) {
+      finding.verdict = Verdict::Different;
+      finding.detail = *difference;
+      if (differing_runs_ < our_times_.size()) {
+        finding.detail += fmt::format("; only in {} of {} runs", differing_runs_, our_times_.size());
+      }
+    } else if (differing_runs_ != 0) {
+      const auto rounds = [](const auto& entry) { return entry.second.ours() != Agreement::Different; };
+      finding.verdict = Verdict::Varies;
+      finding.detail = !we_print_otherwise_ && std::ranges::all_of(suspects_, rounds)
+                           ? "NVIDIA's code differs from itself, and ours from it only by rounding"
+                           : "NVIDIA's code differs from itself, in the same places as ours";
+    } else {
+      const bool idle = first_.state == snapshot_.initial() && first_.printed.empty();
+      finding.verdict = idle ? Verdict::WroteNothing : Verdict::Same;
+    }
+  }
+
+  live::Experiment& experiment_;
+  const live::Snapshot& snapshot_;
+  const Run& first_;
+  const gpu::Handle nvidia_, ours_;
+
+  std::vector<double> nvidia_times_, our_times_;
+  std::map<const live::Region*, Suspect> suspects_;
+  std::set<const live::Region*> varying_;
+  size_t samples_ = 0, differing_runs_ = 0;
+  bool we_print_otherwise_ = false, nvidia_prints_otherwise_ = false, damaged_ = false;
+};
+
+}  // namespace
+
+Finding judge(live::Experiment& experiment, const Run& first, gpu::Handle nvidia, gpu::Handle ours, uint32_t rounds) {
+  return Judge(experiment, first, nvidia, ours).run(rounds);
+}
+
+std::string describe_end(const Run& run) {
+  if (run.end == Run::End::Stuck) return "does not end within --timeout";
+  return fmt::format("{}: {}", run.end == Run::End::Faulted ? "faults" : "does not launch",
+                     capture::driver().describe(run.status));
+}
+
+}  // namespace warpsmith::audit

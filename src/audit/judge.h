@@ -1,0 +1,17 @@
+// Holds our code against NVIDIA's on one launch.
+#pragma once
+
+#include "audit/journal.h"
+#include "live/experiment.h"
+
+namespace warpsmith::audit {
+
+// Runs the two in turns, up to `rounds` times. `first` is the run that the program asked for, which must have finished
+// and be one that can be undone. Unless the GPU fails, the memory ends as NVIDIA's code leaves it.
+Finding judge(live::Experiment& experiment, const live::Run& first, gpu::Handle nvidia, gpu::Handle ours,
+              uint32_t rounds);
+
+// What went wrong in a run that did not finish, as in "faults: ...".
+std::string describe_end(const live::Run& run);
+
+}  // namespace warpsmith::audit

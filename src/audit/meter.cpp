@@ -1,0 +1,87 @@
+#include "audit/meter.h"
+
+#include <utility>
+
+#include "audit/process.h"
+#include "live/gate.h"
+#include "support/error.h"
+
+namespace warpsmith::audit {
+namespace {
+
+using capture::driver;
+
+// Asking after an event would otherwise break a capture that another thread has just begun.
+class RelaxedCapture {
+ public:
+  RelaxedCapture() { exchange(); }
+  RelaxedCapture(const RelaxedCapture&) = delete;
+  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
+  ~RelaxedCapture() { exchange(); }
+
+ private:
+  void exchange() { driver().attempt("cuThreadExchangeStreamCaptureMode", &mode_); }
+
+  int mode_ = 2;  // CU_STREAM_CAPTURE_MODE_RELAXED
+};
+
+}  // namespace
+
+int Meter::launch(const capture::Request& request) {
+  std::unique_lock lock(mutex_);
+  const bool is_due = ++unreported_ > total_++ / 4;
+  std::unique_ptr<gpu::Stopwatch> stopwatch;
+  if (!live::is_capturing() && (is_due || !readings_.empty())) {
+    const RelaxedCapture relaxed;
+    while (!readings_.empty() && readings_.front().stopwatch->has_stopped()) report_first();
+    try {
+      if (is_due) {
+        driver().attempt("cuFuncLoad", request.function());  // or lazy loading would be timed too
+        stopwatch = std::make_unique<gpu::Stopwatch>(driver());
+      }
+    } catch (const Error&) {
+      // The launch will fail too, and the program must hear that from the driver.
+    }
+  }
+  const uint64_t launches = stopwatch != nullptr ? std::exchange(unreported_, 0) : 0;
+  lock.unlock();
+  if (stopwatch == nullptr) return request.as_asked();
+
+  stopwatch->start(request.stream);
+  const int status = request.as_asked();
+  stopwatch->stop(request.stream);
+  lock.lock();
+  readings_.push_back({launches, std::move(stopwatch)});
+  return status;
+}
+
+void Meter::count() {
+  const std::lock_guard lock(mutex_);
+  ++total_;
+  ++unreported_;
+}
+
+void Meter::report_first() {
+  Entry entry = blank_;
+  entry.launches = readings_.front().launches;
+  try {
+    entry.microseconds = readings_.front().stopwatch->microseconds();
+  } catch (const Error&) {
+    // It has not finished, or the GPU has failed. The launches still count.
+  }
+  readings_.pop_front();
+  append(entry);
+}
+
+void Meter::flush() {
+  const std::lock_guard lock(mutex_);
+  while (!readings_.empty()) {
+    const RelaxedCapture relaxed;
+    report_first();
+  }
+  Entry entry = blank_;
+  entry.launches = std::exchange(unreported_, 0);
+  if (entry.launches != 0) append(entry);
+}
+
+}  // namespace warpsmith::audit

@@ -1,0 +1,41 @@
+// Counts a kernel's launches, and times a few of them where they run, for its share of the GPU's time. Each timed
+// launch stands for those since the last, which are at most a quarter of all so far. Nothing here waits for the GPU.
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <mutex>
+
+#include "audit/journal.h"
+#include "capture/request.h"
+#include "gpu/resources.h"
+
+namespace warpsmith::audit {
+
+class Meter {
+ public:
+  // `blank` names the kernel.
+  explicit Meter(Entry blank) : blank_(std::move(blank)) {}
+
+  // Makes the launch, and gives its status.
+  int launch(const capture::Request& request);
+  // For one that runs in a graph.
+  void count();
+  // Tells the journal of every launch so far, and lets go of all events.
+  void flush();
+
+ private:
+  struct Reading {
+    uint64_t launches;
+    std::unique_ptr<gpu::Stopwatch> stopwatch;
+  };
+
+  void report_first();
+
+  const Entry blank_;
+  std::mutex mutex_;
+  uint64_t total_ = 0, unreported_ = 0;
+  std::deque<Reading> readings_;
+};
+
+}  // namespace warpsmith::audit

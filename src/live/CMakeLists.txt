@@ -1,0 +1,1 @@
+warpsmith_component(live ws_capture ws_sandbox)

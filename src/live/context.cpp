@@ -1,0 +1,72 @@
+#include "live/context.h"
+
+#include <map>
+#include <mutex>
+
+#include "capture/request.h"
+#include "live/page_kernels.h"
+#include "live/watch.h"
+#include "support/error.h"
+
+namespace warpsmith::live {
+namespace {
+
+using capture::driver;
+
+int end_context(const Call& call) {
+  const Passage passage;
+  on_context_end();
+  return call();
+}
+
+}  // namespace
+
+uint64_t current_context_id() {
+  uint64_t id = 0;
+  driver().call("cuCtxGetId", gpu::Handle{}, &id);
+  return id;
+}
+
+Context::Context() : finished_(driver()) {}
+
+// None is ever destroyed: the driver frees what a context holds when it ends.
+Context& Context::current() {
+  static constinit std::mutex mutex;
+  static auto& all = *new std::map<uint64_t, Context*>;
+  const std::lock_guard lock(mutex);
+  Context*& context = all[current_context_id()];
+  if (context == nullptr) context = new Context;
+  return *context;
+}
+
+std::optional<int> Context::wait(Seconds patience) {
+  if (is_stuck_ && !finished_.wait({})) return std::nullopt;
+  gpu::Handle context = nullptr;
+  driver().call("cuCtxGetCurrent", &context);
+  if (const int status = driver().attempt("cuCtxRecordEvent", context, finished_.handle)) return status;
+  is_stuck_ = !finished_.wait(patience);
+  if (is_stuck_) return std::nullopt;
+  leftovers_.clear();
+  return driver().attempt("cuCtxSynchronize");  // which also prints what the kernels have printed
+}
+
+void Context::await_idle(Seconds patience) {
+  const std::optional<int> status = wait(patience);
+  if (!status) fail("earlier work kept the GPU busy past --timeout");
+  if (*status != 0) fail("the GPU had failed already: {}", driver().describe(*status));
+}
+
+gpu::Handle Context::page_kernel(const char* name) {
+  if (!page_kernels_) page_kernels_.emplace(driver(), kPageKernels);
+  return page_kernels_->function(name);
+}
+
+}  // namespace warpsmith::live
+
+namespace warpsmith::hook {
+
+WATCH_WITH(cuCtxDestroy, _v2, live::end_context)
+WATCH_WITH(cuDevicePrimaryCtxReset, _v2, live::end_context)
+WATCH_WITH(cuDevicePrimaryCtxRelease, _v2, live::end_context)
+
+}  // namespace warpsmith::hook

@@ -1,0 +1,86 @@
+// One of the program's launches, held so that it can be run again and again from the same memory, with any code.
+//
+//   const Pause pause(patience);
+//   Experiment experiment(request, variables, prints, patience);  // takes the snapshot
+//   const Run first = experiment.run_as_asked(status);            // the launch itself: it may be the only one
+//   const Run other = experiment.run(function);                   // restores, runs and times
+//   experiment.run(request.function());                           // leaves the memory as the program expects it
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "capture/request.h"
+#include "live/snapshot.h"
+
+namespace warpsmith::live {
+
+using gpu::Cache;
+
+struct Run {
+  enum class End : uint8_t {
+    Finished,
+    Rejected,  // the driver would not start it, and the context is unharmed
+    Faulted,   // the driver refuses all further work from this process
+    Stuck,     // it is still running
+  };
+
+  End end = End::Finished;
+  int status = 0;  // the driver's
+  double microseconds = 0;
+  State state;
+  std::string printed;
+};
+
+class Experiment {
+ public:
+  // The context must be idle. Throws an Error that says why, if there can be no experiment; nothing has changed then.
+  // `variables` are those of the kernel's module, and `prints` says whether it may call printf.
+  Experiment(const capture::Request& request, std::span<const Region> variables, bool prints, Seconds patience);
+  Experiment(const Experiment&) = delete;
+  Experiment& operator=(const Experiment&) = delete;
+  ~Experiment();
+
+  // The first run, on the program's own stream. It is not timed, and what it prints is passed on.
+  // `status` is set to what the program must be told, even if this then throws.
+  Run run_as_asked(std::optional<int>& status);
+
+  // Whether all that a run has changed can be restored. If not, no other may follow.
+  bool can_undo(const Run& run) const;
+
+  // Runs a version of the kernel from the snapshot. What it prints goes no further.
+  Run run(gpu::Handle function, Cache cache = Cache::Cold);
+
+  // Puts the memory back as it was before the launch.
+  void restore() const { snapshot().restore(); }
+
+  // How the last run ended.
+  bool is_stuck() const { return last_end_ == Run::End::Stuck; }
+  bool can_run() const { return !is_stuck() && last_end_ != Run::End::Faulted; }
+
+  const launch::Launch& launch() const { return launch_; }
+  Seconds patience() const { return patience_; }
+  const Snapshot& snapshot() const { return held_->snapshot; }
+
+ private:
+  struct Held {
+    Held(Context& context, std::vector<Region> regions, std::span<const uint64_t> pointers);
+
+    gpu::CacheFlusher flusher;
+    gpu::Stopwatch stopwatch;
+    Snapshot snapshot;
+  };
+
+  Run observe(const std::function<int()>& start);
+
+  const capture::Request& request_;
+  launch::Launch launch_;
+  const bool prints_;
+  const Seconds patience_;
+  Context& context_ = Context::current();
+  std::shared_ptr<Held> held_;
+  Run::End last_end_ = Run::End::Finished;
+};
+
+}  // namespace warpsmith::live

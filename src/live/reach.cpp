@@ -1,0 +1,90 @@
+#include "live/reach.h"
+
+#include <algorithm>
+#include <set>
+
+#include "support/error.h"
+#include "translate/kernel_scope.h"
+
+namespace warpsmith::live {
+namespace {
+
+constexpr std::string_view kFunctionPointers = "it uses function pointers, whose values differ between the compilers";
+
+class Walk {
+ public:
+  explicit Walk(const ptx::Module& module) : module_(module) {}
+
+  Reach from(ptx::FunctionId kernel) {
+    for (add(kernel); !pending_.empty();) {
+      const ptx::Function& function = module_.functions[pending_.back()];
+      pending_.pop_back();
+      if (!function.defined) visit_external(function.name);
+      for (const ptx::Instruction& instruction : function.instructions) visit(function, instruction);
+    }
+    for (const ptx::VariableId id : variables_) reach_.variables.push_back(translate::symbol_of(module_, id));
+    return std::move(reach_);
+  }
+
+ private:
+  void add(ptx::FunctionId id) {
+    id = translate::resolve_alias(module_, id);
+    if (seen_.insert(id).second) pending_.push_back(id);
+  }
+
+  void visit_external(std::string_view name) {
+    if (name == "vprintf") {
+      reach_.prints = true;
+    } else if (name == "malloc" || name == "free") {
+      reach_.uses_heap = true;
+    } else if (name.starts_with("cuda")) {
+      reach_.obstacle = fmt::format("it calls {}, which cannot be undone", name);
+    }
+  }
+
+  void visit(const ptx::Function& function, const ptx::Instruction& instruction) {
+    using enum ptx::Opcode;
+    const ptx::Opcode opcode = module_.spelling(instruction).opcode;
+    const auto operands = function.operands(instruction);
+    reach_.uses_atomics |= opcode == Atom || opcode == Red;
+    if (opcode == Sust || opcode == Sured) reach_.obstacle = "it writes to a surface, which cannot be restored";
+    if (opcode == Call) return visit_call(function, operands);
+    for (const ptx::Operand& operand : operands) {
+      const bool compound = operand.kind == ptx::OperandKind::Vector || operand.kind == ptx::OperandKind::Indexed;
+      for (const ptx::Operand& part : compound ? function.elements(operand) : std::span(&operand, 1)) visit(part);
+    }
+  }
+
+  void visit_call(const ptx::Function& caller, std::span<const ptx::Operand> operands) {
+    if (operands[1].kind == ptx::OperandKind::Function) return add(operands[1].id);
+    reach_.obstacle = kFunctionPointers;
+    for (const ptx::FunctionId id : translate::possible_callees(module_, caller.targets[operands[3].id])) add(id);
+  }
+
+  void visit(const ptx::Operand& operand) {
+    if (operand.kind == ptx::OperandKind::Function) reach_.obstacle = kFunctionPointers;
+    const bool is_base = operand.kind == ptx::OperandKind::Address && operand.base == ptx::AddressBase::Variable;
+    if (!is_base && operand.kind != ptx::OperandKind::Variable) return;
+    const ptx::Variable& variable = module_.variables[operand.id];
+    if (variable.space != ptx::Space::Global && variable.space != ptx::Space::Const) return;
+    if (translate::is_image(variable))
+      reach_.obstacle = "it uses a texture reference, which is bound to its own module";
+    variables_.insert(operand.id);
+  }
+
+  const ptx::Module& module_;
+  std::vector<ptx::FunctionId> pending_;
+  std::set<ptx::FunctionId> seen_;
+  std::set<ptx::VariableId> variables_;
+  Reach reach_;
+};
+
+}  // namespace
+
+Reach reach_of(const ptx::Module& module, std::string_view kernel) {
+  const auto found = std::ranges::find(module.functions, kernel, &ptx::Function::name);
+  if (found == module.functions.end()) fail("its PTX has no kernel of that name");
+  return Walk(module).from(static_cast<ptx::FunctionId>(found - module.functions.begin()));
+}
+
+}  // namespace warpsmith::live

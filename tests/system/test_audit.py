@@ -1,0 +1,127 @@
+"""`warpsmith audit`, on a driver that runs kernels on the emulator: see tune/driver.cpp."""
+
+import json
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+HERE = Path(__file__).parent / "audit"
+KERNELS = HERE / "kernels.ptx"
+PROGRAM = [sys.executable, HERE / "program.py"]
+
+
+class Audit:
+    """Runs the program under `audit` and by itself."""
+
+    def __init__(self, warpsmith, program, folder):
+        self.warpsmith, self.program, self.folder = warpsmith, program, folder
+
+    def __call__(self, *kernels, module=KERNELS, options=(), status=0, **steering):
+        command = [*PROGRAM, module, *kernels]
+        report = self.folder / "report.json"
+        done = self.warpsmith(
+            "audit", "--json", report, "--rounds", 2, *options, "--", *command, status=status, env=os.environ | steering
+        )
+        self.table, self.report = done.stderr, json.loads(report.read_text())
+        self.rows = {row["kernel"]: row for row in self.report["kernels"]}
+        self.undisturbed = done.stdout == self.program(command[0])(*command[1:]).stdout
+        return {name: row["verdict"] for name, row in self.rows.items()}
+
+    def plant(self, old, new):
+        """Gives the options under which our code has a piece of its text replaced."""
+        code = self.folder / "code"
+        self("idles", options=["--dump", code])
+        (sass,) = code.glob("*.sass")
+        assert old in sass.read_text()
+        sass.write_text(sass.read_text().replace(old, new))
+        return ["--override", code]
+
+
+@pytest.fixture
+def audit(warpsmith, program, build_folder, tmp_path, monkeypatch):
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(build_folder / "tests" / "emulated-driver"))
+    monkeypatch.setenv("WARPSMITH_CACHE_DIR", str(tmp_path / "cache"))
+    return Audit(warpsmith, program, tmp_path)
+
+
+def test_right_code_is_the_same_and_each_launch_happens_once(audit):
+    kernels = ["bump", "chase", "with_variables", "prints"]
+    assert audit(*kernels, *kernels, *kernels, "idles") == dict.fromkeys(kernels, "same") | {"idles": "wrote nothing"}
+    assert audit.undisturbed
+    assert "5 kernels: 4 same, 1 wrote nothing." in audit.table
+
+
+@pytest.mark.parametrize(
+    ("constant", "kernel", "detail"),
+    [
+        ("0x111", "bump", "argument 0 points at its byte 0), from byte 0: 32 of 64 words differ"),
+        ("0x222", "chase", "in an allocation of 256 bytes, from byte 0"),
+        ("0x333", "with_variables", "in the variable 'total'"),
+        ("0x444", "prints", "it prints other lines"),
+    ],
+)
+def test_a_planted_miscompile_is_named_and_does_not_reach_the_program(audit, constant, kernel, detail):
+    kernels = ["bump", "chase", "with_variables", "prints"]
+    found = audit(*kernels, *kernels, options=audit.plant(constant, "0x999"), status=1)
+    assert found == dict.fromkeys(kernels, "same") | {kernel: "different"}
+    assert detail in audit.rows[kernel]["detail"]
+    assert f"different: {kernel}: " in audit.table
+    assert audit.undisturbed
+
+
+def test_a_differing_launch_is_saved_with_nvidias_results(audit, warpsmith, tmp_path):
+    audit("bump", "bump", options=[*audit.plant("0x111", "0x999"), "--save", tmp_path / "saved"], status=1)
+    assert audit.undisturbed
+    assert "1 passed, 0 failed" in warpsmith("replay", tmp_path / "saved", "--on", "cpu").stdout
+
+
+def test_the_table_is_ordered_by_share_of_time(audit):
+    audit("chase", *["bump"] * 40)
+    assert [(row["kernel"], row["launches"]) for row in audit.rows.values()] == [("bump", 40), ("chase", 1)]
+    assert audit.rows["bump"]["share"] == pytest.approx(40 / 41, abs=0.01)
+    assert audit.rows["bump"]["speedup"] == 1
+
+
+def test_the_first_launches_and_new_shapes_are_audited(audit):
+    audit("bump", "bump", "bump*2", "bump*3", options=["--launches", 1])
+    assert [finding["grid"][0] for finding in audit.rows["bump"]["findings"]] == [1, 2]
+
+
+def test_a_refusal_is_a_row(audit, tmp_path):
+    options = audit.plant("EXIT", "LEAVE")
+    assert audit("bump", options=options) == {"bump": "refused"}
+    assert "LEAVE" in audit.rows["bump"]["detail"]
+    assert audit.undisturbed
+
+
+@pytest.mark.parametrize(
+    ("kernels", "options", "steering", "reason"),
+    [
+        (["stores_function"], [], {}, "function pointers"),
+        (["allocates", "bump"], [], {}, "malloc on the device"),
+        (["bump"], ["--skip", "bum"], {}, "not chosen"),
+        (["bump"], [], {"FREE": "0"}, "no room"),
+    ],
+)
+def test_it_says_what_it_skipped(audit, kernels, options, steering, reason):
+    assert audit(*kernels, options=options, **steering) == dict.fromkeys(kernels, "skipped")
+    assert all(reason in row["detail"] for row in audit.rows.values())
+    assert reason in audit.table
+    assert audit.undisturbed
+
+
+def test_a_cubin_has_no_ptx_to_audit(audit, warpsmith, tmp_path):
+    warpsmith("compile", KERNELS, "-o", tmp_path / "k.cubin")
+    assert audit("bump", module=tmp_path / "k.cubin") == {"bump": "skipped"}
+    assert "no PTX" in audit.table
+
+
+def test_the_programs_status_is_passed_on(warpsmith):
+    assert "launched no kernel" in warpsmith("audit", "--", "sh", "-c", "exit 7", status=7).stderr
+
+
+@pytest.mark.parametrize("option", ["--launches", "--rounds", "--timeout"])
+def test_zero_is_refused(warpsmith, option):
+    assert f"{option} takes" in warpsmith("audit", option, 0, "--", "true", status=1).stderr
