@@ -21,12 +21,20 @@ using ir::BlockId;
 // Waiting is not worth it for so few instructions before the next join, unless the program counts on lockstep.
 constexpr size_t kTrivialBlock = 4;
 
+// Programs count on ptxas's reconvergence where they read the active mask, or pass data through volatile memory.
+bool shows_convergence(const ir::Function& f, const ir::Inst& inst) {
+  const ir::Effects effects = f.effects(inst);
+  const bool is_access = inst.op == ir::Op::Load || inst.op == ir::Op::Store;
+  return (effects.writes & ir::state::kOrder) != 0 && (is_access || effects.has(ir::Effects::kConvergent));
+}
+
 bool is_trivial(const ir::Function& f, BlockId id) {
   const ir::Block& block = f.blocks[id];
   if (f.lockstep || block.body.size() > kTrivialBlock || block.successors.size() != 1 || block.successors[0] <= id)
     return false;
   const ir::Block& next = f.blocks[block.successors[0]];
-  return next.predecessors.size() > 1 && next.loop != block.successors[0];
+  return next.predecessors.size() > 1 && next.loop != block.successors[0] &&
+         std::ranges::none_of(block.body, [&f](ir::Value value) { return shows_convergence(f, f[value]); });
 }
 
 // See isolate_calls().

@@ -168,3 +168,10 @@ def test_threads_may_leave_a_recursive_function_at_different_times(kernels, paus
       sub.u32 %r2, %t, 10; setp.lt.or.u32 %p0, %r2, 6, %p0; {"@%p0 bar.warp.sync -1;" if meets else ""}
       bar.sync 0; st.global.u32 [%own+128], 1;"""
     assert kernels.run(body, outside=outside)[:64] == [0] * 8 + [4, 4, 3, 3, 2, 2, 1, 1] + [4] * 16 + [1] * 32
+
+
+def test_the_active_mask_is_whole_again_at_a_short_join(kernels):
+    body = f"""setp.ge.u32 %p1, %t, 16; @%p1 bra end; mov.u32 %r0, 0;
+      again: add.u32 %r0, %r0, 3; membar.gl; setp.lt.u32 %p0, %r0, %t; @%p0 bra again;
+      activemask.b32 %r6; st.global.u32 [%own], %r6; end: membar.gl; {RAISE_FLAG}"""
+    assert kernels.run(body)[:16] == [0xFFFF] * 16
