@@ -38,8 +38,8 @@ def run(
 ) -> None:
     """Runs one launch to its end, and changes the arrays in place. After an Error they are as they were.
 
-    An array is passed as a pointer, None as a null pointer, and a NumPy scalar or `bytes` as it is. An `int`, `float` or
-    `complex` takes the parameter's width. A cubin has no types, so write 2.0 for a float, not 2.
+    An array is passed as a pointer, None as a null pointer, and a NumPy scalar or `bytes` as it is. An `int`, `float`
+    or `complex` takes the parameter's width. A cubin has no types, so write 2.0 for a float, not 2.
     """
     chosen = find_kernel(cubin, kernel)
     passed = (Argument * len(arguments))(*_bind(chosen, arguments))

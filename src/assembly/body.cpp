@@ -50,11 +50,11 @@ bool is_indirect_branch(const Instruction& instruction) {
   return instruction.opcode.op == isa::Op::BRX || instruction.opcode.op == isa::Op::BRXU;
 }
 
-// The loader fills in a field that the text leaves 0, or a constant's place.
-bool has_empty_field(const Instruction& instruction) {
-  return std::ranges::any_of(instruction.operands, [](const isa::Operand& operand) {
+// Whether the loader could fill in one of its operands: a constant's place, or an immediate, which is usually left 0.
+bool has_field(const Instruction& instruction, bool may_be_set) {
+  return std::ranges::any_of(instruction.operands, [may_be_set](const isa::Operand& operand) {
     const bool is_address = operand.kind == isa::Kind::Const || operand.kind == isa::Kind::Mem;
-    return is_address || (operand.kind == isa::Kind::Imm && operand.value == 0);
+    return is_address || (operand.kind == isa::Kind::Imm && (may_be_set || operand.value == 0));
   });
 }
 
@@ -122,25 +122,26 @@ std::vector<uint32_t> Body::fill_controls(std::vector<Instruction>& code, const 
   return sass::place_waits(code, waits);
 }
 
-// An instruction that was inserted between a directive and its own instruction has no control code, and is passed over
-// if the directive cannot be about it.
+// An instruction that was inserted between a directive and its own instruction has no control code. Such ones are
+// passed over up to one that the directive is `likely` to be about.
 void Body::attach_directives(const std::vector<Instruction>& code) {
-  const auto attach = [&](auto& items, std::string_view directive, auto fits) {
-    size_t index = 0;
+  const auto attach = [&](auto& items, std::string_view directive, auto likely, auto possible) {
+    size_t ahead = 0;
     for (auto& item : items) {
-      index = std::max<size_t>(index, item.offset / kInstructionBytes);
-      while (index + 1 < code.size() && !written_[index].control && !fits(code[index], false)) ++index;
-      if (!fits(code[index], true)) {
-        fail(written_[item.offset / kInstructionBytes].text.at, "the {} before this cannot be about it", directive);
-      }
+      const size_t next = item.offset / kInstructionBytes;
+      ahead = std::max(ahead, next);
+      while (ahead + 1 < code.size() && !written_[ahead].control && !likely(code[ahead])) ++ahead;
+      const size_t index = (written_[ahead].control ? possible(code[ahead]) : likely(code[ahead])) ? ahead : next;
+      if (!possible(code[index])) fail(written_[next].text.at, "the {} before this cannot be about it", directive);
       item.offset = index * kInstructionBytes;
     }
   };
-  attach(function_.indirect_branches, ".targets",
-         [](const Instruction& each, bool) { return is_indirect_branch(each); });
-  attach(function_.relocations, ".relocation", [](const Instruction& each, bool) { return has_empty_field(each); });
-  attach(function_.marks, ".mark",
-         [](const Instruction& each, bool is_last) { return is_last || each.opcode.op != isa::Op::NOP; });
+  const auto has_empty_field = [](const Instruction& each) { return has_field(each, false); };
+  const auto has_any_field = [](const Instruction& each) { return has_field(each, true); };
+  const auto does_work = [](const Instruction& each) { return each.opcode.op != isa::Op::NOP; };
+  attach(function_.indirect_branches, ".targets", is_indirect_branch, is_indirect_branch);
+  attach(function_.relocations, ".relocation", has_empty_field, has_any_field);
+  attach(function_.marks, ".mark", does_work, [](const Instruction&) { return true; });
 }
 
 void Body::move_offsets(const std::vector<uint32_t>& new_index) {

@@ -144,7 +144,7 @@ TEST(Assembly, LocatesMistakes) {
       {".sass 3", 1, "format 3"},
       {".sass 2\n.cubin_format 11", 2, "one of 12, 13"},
       {kernel(".targets `(k)\nEXIT ; {stall=5}"), 4, "cannot be about it"},
-      {kernel(".relocation 0x38 k\nMOV R0, 1 ;"), 4, "cannot be about it"},
+      {kernel(".relocation 0x38 k\nMOV R0, R1 ;"), 4, "cannot be about it"},
       {kernel("EXIT ;\n.bank 2\n.word `(a in f)"), 5, "`f` has no label `a`"},
       {".sass 1\nEXIT ;", 2, "inside a .kernel"},
       {".sass 1\n.global g size=2\n.word 1", 3, "room for only 2"},

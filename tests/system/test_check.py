@@ -182,7 +182,10 @@ def test_one_byte_may_stand_for_dynamic_shared_memory(warpsmith, root, options):
 
 
 def test_that_byte_has_the_dynamic_size(warpsmith, root):
-    assert "[bounds]" in warpsmith("check", root / "tests/system/tools/mosaic_shared.ptx", "--shared", 512, status=1).stdout
+    assert (
+        "[bounds]"
+        in warpsmith("check", root / "tests/system/tools/mosaic_shared.ptx", "--shared", 512, status=1).stdout
+    )
 
 
 @pytest.mark.parametrize("name", ["check_virtual.cu", "dead_accesses.cu", "pointers.cu"])

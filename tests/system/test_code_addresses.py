@@ -78,3 +78,12 @@ def test_linked_functions_may_share_a_name(warpsmith, ptxas, nvlink, tmp_path):
     for file in ("k.cubin", "k.sass"):
         for kernel, value in {"a": "[3]", "b": "[6]"}.items():
             assert value in warpsmith("run", tmp_path / file, "-k", kernel, "--on", "cpu", "zeros:u32:1").stdout
+
+
+def test_an_object_with_a_common_variable_disassembles(warpsmith, warpsmith_ptxas, tmp_path):
+    (tmp_path / "k.ptx").write_text(
+        ".version 8.0\n.target sm_90\n.address_size 64\n.common .global .u32 tally;\n"
+        ".visible .entry bump() { red.global.add.u32 [tally], 1; ret; }"
+    )
+    warpsmith_ptxas("-c", tmp_path / "k.ptx", "-o", tmp_path / "k.cubin")
+    assert ".relocation 0x38 tally" in warpsmith("disasm", tmp_path / "k.cubin").stdout

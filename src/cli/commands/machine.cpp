@@ -17,6 +17,7 @@ class MachineCommand : public Command {
   }
 
   int run() override {
+    if (action_ == "show") refuse_to_replace(machine_, output_);
     write_file(output_, action_ == "list" ? list() : action_ == "show" ? show() : probe());
     return 0;
   }

@@ -1,8 +1,12 @@
 // Valid kernels in which nvcc leaves accesses that would be faults, on paths that no launch takes.
 #include <new>
 
-struct Small { int is_big, a; };
-struct Big : Small { int more[8]; };
+struct Small {
+  int is_big, a;
+};
+struct Big : Small {
+  int more[8];
+};
 __device__ int sum(const Small* p) { return p->is_big ? static_cast<const Big*>(p)->more[7] : p->a; }
 extern "C" __global__ void tagged(int* v) {
   Small small{0, *v};
@@ -18,8 +22,14 @@ extern "C" __global__ void unrolled(float* v, int n) {  // n is at most 2
   v[0] = own[n - 1] + common[n / 2];
 }
 
-struct Reader { int x; __device__ virtual int use() const { return x; } };
-struct Writer : Reader { int* far[4]; __device__ int use() const override { return *far[3] = x; } };
+struct Reader {
+  int x;
+  __device__ virtual int use() const { return x; }
+};
+struct Writer : Reader {
+  int* far[4];
+  __device__ int use() const override { return *far[3] = x; }
+};
 extern "C" __global__ void make(Reader** out) { *out = new Writer; }
 extern "C" __global__ void in_shared(int* v) {
   __shared__ __align__(8) char room[sizeof(Reader)];
