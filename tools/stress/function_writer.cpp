@@ -102,7 +102,7 @@ bool FunctionWriter::allows(const Family& family) const {
   if (family.trips == 0) return true;
   if (family.name == "jumps") return !context_.flat && !context_.exits.empty();
   if (family.calls && plan_.callees.empty()) return false;
-  if ((family.name == "matrices" || family.name == "new-tiles") && context_.registers < kSpareRegisters + 8)
+  if ((family.name == "matrices" || family.name == "new-tiles") && context_.registers < kSpareRegisters + 12)
     return false;
   return !context_.flat && context_.depth < kMostDepth && context_.repeats * family.trips <= kMostRepeats;
 }
@@ -286,7 +286,7 @@ void FunctionWriter::repeat(std::string_view text, std::string_view separator, F
 
 // The registers of one result: few, or any number, or the most that fit.
 uint32_t FunctionWriter::accumulators(uint32_t sets) {
-  const uint32_t most = std::min((context_.registers - kSpareRegisters) / sets, 128U) / 4;
+  const uint32_t most = std::min({(context_.registers - kSpareRegisters) / sets, plan_.program.registers - kSpareRegisters, 128U}) / 4;
   return 4 * (random_.percent(50)   ? random_.between(1, std::min(most, 4U))
               : random_.percent(50) ? random_.between(1, most)
                                     : most);

@@ -31,6 +31,17 @@ constexpr std::string_view kMatrices[] = {
     "$(mma) {$(list $f2#)}, {$r50, $r51, $r52, $r53}, %tile, 1, 1, 1, 0; wgmma.commit_group.sync.aligned;"
     "wgmma.wait_group.sync.aligned 1; $(each $(fold $f1#)) mov.b32 $rA, %sum; <|$(flat)> wgmma.wait_group.sync.aligned 0;"
     "$(fragment 5) <|$(each mul.rn.f32 $f2#, $f2#, 2.0;)> $(again) @$p2 bra $L1; $(each $(fold $f2#))",
+    // Attention's backward pass: three results, and a chain of MMAs whose four fragments are all in flight.
+    "$(accumulators 3) $(each mov.f32 $f2#, 0.0; mov.f32 $f3#, 0.0;) and.b32 $r1, $u, 3;"
+    "$L1: wgmma.fence.sync.aligned; $(mma) {$(list $f1#)}, %tile, %tile, 0, 1, 1, 0, 0; wgmma.commit_group.sync.aligned;"
+    "<|$(flat)> wgmma.wait_group.sync.aligned 0; $(each $(fold $f1#)) mov.b32 $rA, %sum;"
+    "$(fragment 4) $(fragment 5) $(fragment 6) $(fragment 7) wgmma.fence.sync.aligned;"
+    "$(mma) {$(list $f2#)}, {$r40, $r41, $r42, $r43}, %tile, 1, 1, 1, 0;"
+    "$(mma) {$(list $f2#)}, {$r50, $r51, $r52, $r53}, %tile, 1, 1, 1, 0; wgmma.commit_group.sync.aligned;"
+    "$(mma) {$(list $f3#)}, {$r60, $r61, $r62, $r63}, %tile, 1, 1, 1, 0;"
+    "$(mma) {$(list $f3#)}, {<$r70, $r71, $r72, $r73|$r40, $r42, $r71, $r40>}, %tile, 1, 1, 1, 0;"
+    "wgmma.commit_group.sync.aligned; <|$(flat)> $(again) @$p2 bra $L1; wgmma.wait_group.sync.aligned 0;"
+    "$(each $(fold $f2#) $(fold $f3#))",
     // Any statements may come between two iterations, while the accumulators wait.
     "$(accumulators 1) $(each mov.f32 $f1#, 1.0;) and.b32 $r1, $u, 3;"
     "$L1: $(fragment 5) wgmma.fence.sync.aligned; $(mma) {$(list $f1#)}, {$r50, $r51, $r52, $r53}, %tile, 1, 1, 1, 0;"
