@@ -12,12 +12,10 @@ add_executable(ptx-fuzz ptx_probe/fuzz.cpp)
 target_link_libraries(ptx-probe PRIVATE ws_ptx)
 target_link_libraries(ptx-fuzz PRIVATE ws_ptx)
 
-file(GLOB_RECURSE stress_sources CONFIGURE_DEPENDS stress/*.cpp)
-add_executable(ptx-stress ${stress_sources})
-target_include_directories(ptx-stress PRIVATE .)
-target_link_libraries(ptx-stress PRIVATE ws_launch ws_ptx)
-set_source_files_properties(stress/arithmetic.cpp PROPERTIES COMPILE_OPTIONS "-frounding-math;-ffp-contract=off")
-set_source_files_properties(stress/any_arithmetic.cpp stress/main.cpp stress/reduce.cpp PROPERTIES COMPILE_OPTIONS -O0) # slow to optimise
+add_subdirectory(stress)
+add_executable(ptx-stress ptx_stress.cpp)
+target_compile_options(ptx-stress PRIVATE -O0) # slow to optimise
+target_link_libraries(ptx-stress PRIVATE ws_launch ws_stress)
 
 add_executable(latency latency/kernel.cpp latency/main.cpp latency/pairs.cpp latency/programs.cpp)
 target_include_directories(latency PRIVATE ${PROJECT_SOURCE_DIR}/tests)

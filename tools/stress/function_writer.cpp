@@ -286,7 +286,8 @@ void FunctionWriter::repeat(std::string_view text, std::string_view separator, F
 
 // The registers of one result: few, or any number, or the most that fit.
 uint32_t FunctionWriter::accumulators(uint32_t sets) {
-  const uint32_t most = std::min({(context_.registers - kSpareRegisters) / sets, plan_.program.registers - kSpareRegisters, 128U}) / 4;
+  const uint32_t most =
+      std::min({(context_.registers - kSpareRegisters) / sets, plan_.program.registers - kSpareRegisters, 128U}) / 4;
   return 4 * (random_.percent(50)   ? random_.between(1, std::min(most, 4U))
               : random_.percent(50) ? random_.between(1, most)
                                     : most);
