@@ -5,6 +5,7 @@
 
 #include "ptx/lexer.h"
 #include "ptx/word_table.h"
+#include "support/text.h"
 
 namespace warpsmith::ptx {
 namespace {
@@ -13,30 +14,12 @@ constexpr size_t kLongestFamilyName = 5;  // words, as in cp.reduce.async.bulk.t
 
 // Words that only GPUs after Hopper have. They earn a better message than "unknown".
 bool is_for_later_targets(std::string_view word) {
-  constexpr std::array kPrefixes{"tcgen05",
-                                 "clusterlaunchcontrol",
-                                 "bulk",
-                                 "f32x2",
-                                 "e2m",
-                                 "e3m2",
-                                 "e4m3x4",
-                                 "e5m2x4",
-                                 "ue8m0",
-                                 "ue4m3",
-                                 "rs",
-                                 "kind::",
-                                 "scale_vec",
-                                 "block_scale",
-                                 "cta_group::",
-                                 "tile::",
-                                 "im2col::",
-                                 "cp_mask",
-                                 "acc::f16",
-                                 "b8x16",
-                                 "b6x16",
-                                 "b4x16",
-                                 "swizzle_atomicity"};
-  return std::any_of(kPrefixes.begin(), kPrefixes.end(), [word](const char* start) { return word.starts_with(start); });
+  constexpr std::string_view kPrefixes =
+      "tcgen05 clusterlaunchcontrol bulk f32x2 e2m e3m2 e4m3x4 e5m2x4 ue8m0 ue4m3 ue5m3 s2f6 u8x4 s8x4 rs pzo scaled:: "
+      "kind:: scale_vec block_scale cta_group:: tile:: im2col:: im2col_no_offs:: cp_mask acc::f16 b8x16 b6x16 b4x16 "
+      "swizzle_atomicity fabric generic::fabric spcompress spdecompress trace multicast::cluster::32b "
+      "mbarrier::report override";
+  return std::ranges::any_of(split(kPrefixes, " "), [word](std::string_view start) { return word.starts_with(start); });
 }
 
 [[noreturn]] void reject_word(std::string_view text, std::string_view word, bool is_first, Location at) {

@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cmath>
+#include <numbers>
 
 namespace warpsmith::ptx {
 namespace {
@@ -29,8 +30,9 @@ double exact(Opcode opcode, double x) {
 
 Bits approximation(const Spelling& spelling, uint32_t operand) {
   const bool ftz = spelling.has(Modifier::Ftz);
+  const double unit = spelling.has(Modifier::Turns) ? 2 * std::numbers::pi : 1;
   const auto x = std::bit_cast<float>(operand);
-  const auto y = static_cast<float>(exact(spelling.opcode, ftz ? flushed(x) : x));
+  const auto y = static_cast<float>(exact(spelling.opcode, (ftz ? flushed(x) : x) * unit));
   return bits_unless_nan(ftz ? flushed(y) : y);
 }
 

@@ -49,7 +49,8 @@ constexpr auto kWordNeeds = [] {
       "L1::no_allocate@7.4/70 L2::cache_hint@7.4/80 L2::64B@7.4/75 L2::128B@7.4/75 L2::256B@7.4/80 "
       "bf16@7.0/80 bf16x2@7.0/80 tf32@7.0/80 u16x2@8.0/90 s16x2@8.0/90 relu@7.0/80 oob@8.1/90 NaN@7.0/80 "
       "xorsign@7.2/86 sp::ordered_metadata@8.5/80 sync_restrict::shared::cta@8.6/90 "
-      "sync_restrict::shared::cluster@8.6/90";
+      "sync_restrict::shared::cluster@8.6/90 ignore_oob@9.2 phase_type::primary@9.3/90 phase_type::conditional@9.3/90 "
+      "layout::v0@9.3/90 layout::v1@9.3/90 multicast::cluster::16b@9.4 alloc_small@9.5 alloc_large@9.5 alloc_same@9.5";
   std::array<Level, kModifierCount> needs{};
   while (!rest.empty()) {
     std::string_view level = syntax::cut(rest, ' ');

@@ -54,6 +54,7 @@ inline constexpr Named<std::string_view> kWordLists[] = {
     {"EVICT", "L1::evict_normal|L1::evict_unchanged|L1::evict_first|L1::evict_last|L1::no_allocate"},
     {"PREFETCH", "L2::64B|L2::128B|L2::256B"},
     {"HINT", "L2::cache_hint"},
+    {"MULTICAST", "multicast::cluster|multicast::cluster::16b"},
     {"TX", "mbarrier::complete_tx::bytes"},
     {"L2EVICT", "L2::evict_last|L2::evict_normal|L2::evict_first|L2::evict_unchanged"},
     {"ATOMSEM", "relaxed|acquire|release|acq_rel"},

@@ -13,7 +13,7 @@ enum class Opcode : uint8_t {
 };
 
 // Every word that may follow an opcode, those of the enums below included.
-enum class Modifier : uint8_t {
+enum class Modifier : uint16_t {
 #define MODIFIER(name, text) name,
 #include "ptx/modifiers.def"
 };

@@ -120,6 +120,12 @@ std::string_view Lexer::section_body() {
   return body;
 }
 
+void Lexer::skip_past(std::string_view word) {
+  const size_t found = rest().find(word);
+  jump_to(found == kNotFound ? end_ : at_ + found);
+  if (!accept(word)) unexpected(word);
+}
+
 void Lexer::unexpected(std::string_view wanted) {
   const Location at = location();
   if (at_end()) fail(at, "expected {}, but the file ends here", wanted);

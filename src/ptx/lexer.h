@@ -79,6 +79,8 @@ class Lexer {
 
   // Skips to the '}' that ends a debug section, and gives what came before it.
   std::string_view section_body();
+  // Skips raw text, in which nothing is a comment or a string, and then `word`.
+  void skip_past(std::string_view word);
 
   Location location() {
     peek();

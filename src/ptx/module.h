@@ -136,6 +136,7 @@ struct Variable {
   std::optional<std::array<uint64_t, 2>> unified;  // the identifier in .attribute(.unified(...))
   bool is_pointer = false;                         // a parameter's .ptr
   Space pointee_space = Space::Generic;            // ... its state space
+  Type pointee_image = Type::None;                 // ... or its .texref, .samplerref or .surfref
   uint32_t pointee_alignment = 0;                  // ... and its .align
   uint32_t alignment = 1;
   uint64_t size = 0;                  // in bytes; 0 for an array of unknown size
@@ -262,7 +263,8 @@ struct Module {
   uint32_t address_size = 64;
   std::optional<Location> other_convention;  // the first function or prototype with .abi_preserve
   std::vector<Variable> variables;
-  std::vector<Function> functions;  // in order of first declaration
+  std::vector<VariableId> module_locals;  // .local at module scope, as PTX before 3.0 allows
+  std::vector<Function> functions;        // in order of first declaration
   std::vector<Spelling> spellings;
   std::vector<Loc> locs;
   std::vector<SourceFile> files;

@@ -38,6 +38,15 @@ unsigned video_lanes(Opcode opcode) {
   return last == '2' || last == '4' ? last - '0' : 1;
 }
 
+// For these ptxas extends a 32-bit register with zeros. Where the address must be in shared memory, only that word
+// counts, and libcu++ relies on it.
+bool widens_address(Opcode opcode) {
+  using enum Opcode;
+  constexpr Opcode kWidening[] = {CpAsync,  CpAsyncMbarrierArrive, Ldmatrix, Stmatrix, StAsync,
+                                  RedAsync, TensormapReplace,      WmmaLoad, WmmaStore};
+  return std::ranges::count(kWidening, opcode) != 0;
+}
+
 void convert(Operand& operand) {
   if (operand.kind != OperandKind::Immediate) return;
   operand.value = Constant{operand.declared, operand.value}.as(operand.type);
@@ -259,7 +268,7 @@ void OperandCheck::commit_address(Operand& operand, Space space) const {
     if (space != Space::Local) fail("only a .local address can be a bare constant");
   } else if (bits_of(operand.declared) == 64) {
     operand.type = Type::U64;
-  } else if (is_wide) {
+  } else if (is_wide && (bits_of(operand.declared) < 32 || !widens_address(spelling_.opcode))) {
     fail("a {} address needs a 64-bit register", name_of(space));
   }
 }

@@ -8,12 +8,10 @@
 
 namespace warpsmith::ptx {
 
-inline constexpr uint32_t kNewestVersion = 90;
-
 struct ParseOptions {
-  // The text is Warpsmith's own library of expansions. It needs no header (it is PTX 9.0 for sm_90a), and it may hold
-  // `sass.ANY.WORDS d, a, b...;`. There the first operand, or `a|b`, is written. Sources are registers, which may be
-  // written -a, !a, ~a or |a|, vectors of registers, or immediates: B32 (B64 if too large), F32 for 0f literals, and
+  // The text is Warpsmith's own library of expansions. It needs no header (it is the newest PTX for sm_90a), and it may
+  // hold `sass.ANY.WORDS d, a, b...;`. There the first operand, or `a|b`, is written. Sources are registers, which may
+  // be written -a, !a, ~a or |a|, vectors of registers, or immediates: B32 (B64 if too large), F32 for 0f literals, and
   // F64 for other floating-point ones.
   bool library = false;
   // Gets what each feature asks of .version and .target. An instruction is noted only where its spelling first appears.

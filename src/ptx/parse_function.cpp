@@ -32,7 +32,9 @@ void Parser::function(Linkage linkage, bool is_entry) {
 
 void Parser::function_directives(Function& function) {
   for (;;) {
-    if (function.is_entry) {
+    if (lexer_.accept(".language")) {
+      languages();
+    } else if (function.is_entry) {
       if (!entry_directive(function)) break;
     } else if (lexer_.accept(".noreturn")) {
       need({64, 30}, ".noreturn");
@@ -83,6 +85,8 @@ bool Parser::entry_directive(Function& function) {
     function.maxclusterrank = read_count(lexer_);
   } else if (accept(".blocksareclusters", {90, 90})) {
     function.blocksareclusters = true;
+  } else if (accept(".minperctamemory", {94, 80})) {
+    read_count(lexer_);  // ptxas leaves no record of it in the cubin
   } else if (accept(".pragma", {})) {
     pragmas(function.pragmas, kNone);
   } else {
@@ -168,6 +172,10 @@ void Parser::body(FunctionId id) {
   scopes_.open();
   bind_parameters(current().results);
   bind_parameters(current().parameters);
+  if (current().is_entry) {
+    count_implied_names(module_registers_.size());
+    for (const auto& [variable, count] : module_registers_) add_registers(variable, count);
+  }
   while (scopes_.depth() != 0) {
     switch (lexer_.peek()) {
       case '.': body_directive(); break;
@@ -195,30 +203,14 @@ void Parser::body(FunctionId id) {
 void Parser::body_directive() {
   if (lexer_.accept(".loc")) return loc();
   if (declaration(Linkage::Internal)) return;
+  if (lexer_.accept(".loc_intermediate")) {
+    need({94, 0}, ".loc_intermediate");
+    return void(source_position());
+  }
   if (lexer_.accept(".pragma")) return pragmas(current().pragmas, next_instruction());
   const Linkage link = linkage();
   if (!lexer_.accept(".func")) lexer_.unexpected(link == Linkage::Internal ? "a statement" : ".func");
   function(link, false);
-}
-
-void Parser::loc() {
-  Loc loc{.position = source_position()};
-  if (lexer_.accept(',')) {
-    need({72, 0}, "function_name");
-    if (!lexer_.accept("function_name")) lexer_.unexpected("function_name");
-    loc.function_name = lexer_.peek() == '.' ? lexer_.take(kInName) : lexer_.name();
-    if (lexer_.accept('+')) loc.function_name_offset = static_cast<uint32_t>(read_count(lexer_));
-    lexer_.expect(',');
-    if (!lexer_.accept("inlined_at")) lexer_.unexpected("inlined_at");
-    loc.inlined_at = source_position();
-  }
-  loc_ = size_of(module_.locs);
-  module_.locs.push_back(loc);
-}
-
-SourcePosition Parser::source_position() {
-  const auto next = [this] { return static_cast<uint32_t>(read_count(lexer_)); };
-  return {next(), next(), next()};
 }
 
 // After `name:`.

@@ -1,8 +1,11 @@
 // Instructions and labels.
+#include <algorithm>
+
 #include "ptx/classify.h"
 #include "ptx/legacy.h"
 #include "ptx/operand_check.h"
 #include "ptx/parser.h"
+#include "ptx/synonyms.h"
 
 namespace warpsmith::ptx {
 
@@ -30,7 +33,43 @@ void Parser::statement() {
     OperandCheck check(module_, instruction, {operands_.data(), operand_count_});
     opcode_ == Opcode::Sass ? check.as_sass() : check.against(signatures_);
   }
+  const Spelling& spelling = module_.spelling(instruction);
+  if (spelling.has(Modifier::PhaseTypePrimary)) [[unlikely]]
+    return append_phase_test(instruction);
+  if (spelling.has(Modifier::IgnoreOob)) [[unlikely]] {
+    // The two counts of bytes that may be out of bounds are for checking tools: the GPU reads whole 16-byte units.
+    std::shift_left(operands_.begin() + 3, operands_.begin() + operand_count_, 2);
+    operand_count_ -= 2;
+  }
   append(instruction, {operands_.data(), operand_count_});
+}
+
+// In `done|reported, value, [address], ...` the report is always zero, since nothing on Hopper makes one.
+void Parser::append_phase_test(const Instruction& instruction) {
+  std::span<Operand> operands(operands_.data(), operand_count_);
+  const bool is_pair = operands[0].kind == OperandKind::Pair;
+  const Operand done = is_pair ? module_.storage.elements[operands[0].id] : operands[0];
+  const Operand reported = is_pair ? module_.storage.elements[operands[0].id + 1] : Operand{};
+  const auto clear = [&](std::string_view spelling, const Operand& result) {
+    std::array both{result, Operand{.kind = OperandKind::Immediate, .declared = Type::U64}};
+    if (result.kind == OperandKind::Register) append_checked(instruction, spelling, both);
+  };
+  if (operands[1].written) {
+    clear("cvt.u8.u32", operands[1]);
+    operands = operands.subspan(1);
+  }
+  operands[0] = done;
+  // Whichever of the two predicates is also the guard must be written last.
+  const bool is_guard = reported.id == instruction.guard;
+  if (is_guard) append(instruction, operands);
+  clear("mov.pred", reported);
+  if (!is_guard) append(instruction, operands);
+}
+
+void Parser::append_checked(Instruction instruction, std::string_view spelling, std::span<Operand> operands) {
+  instruction.spelling = spelling_id(spelling, at_);
+  OperandCheck(module_, instruction, operands).against(signatures_);
+  append(instruction, operands);
 }
 
 void Parser::guard(Instruction& instruction) {
@@ -77,6 +116,7 @@ SpellingId Parser::spelling_id(std::string_view text, Location at) {
     if (implies_modifiers(level_) && !library_) spell_out(spelling, level, module_.storage.names, at);
     if (spelling.opcode == Opcode::Sass && !library_) fail(at, "unknown instruction '{}'", abridged(text));
     signatures_.add(spelling, level, at);
+    resolve_synonyms(spelling, level);
   }
   return id;
 }
@@ -172,9 +212,7 @@ Operand Parser::temporary(std::string_view spelling, std::initializer_list<Opera
   const Operand result{.kind = OperandKind::Register, .declared = type, .id = id};
   SmallVector<Operand, 4> operands{result};
   for (const Operand& source : sources) operands.push_back(source);
-  const Instruction instruction{.spelling = spelling_id(spelling, at_), .line = at_.line, .loc = loc_};
-  OperandCheck(module_, instruction, operands).against(signatures_);
-  append(instruction, operands);
+  append_checked({.line = at_.line, .loc = loc_}, spelling, operands);
   return result;
 }
 

@@ -90,6 +90,8 @@ void Parser::target() {
       target.debug = true;
     } else if (lexer_.accept("texmode_independent")) {
       target.texmode_independent = true;
+    } else if (target.sm < 13 && lexer_.accept("map_f64_to_f32")) {
+      continue;  // ptxas keeps the doubles on a GPU that has them
     } else if (!lexer_.accept("texmode_unified")) {
       lexer_.unexpected("debug, texmode_unified or texmode_independent");
     }
@@ -99,6 +101,7 @@ void Parser::target() {
 void Parser::module_statement() {
   if (lexer_.accept(".file")) return file();
   if (lexer_.accept(".section")) return section();
+  if (lexer_.accept(".nv_intermediate_source_section")) return intermediate_source();
   if (lexer_.accept(".alias")) return alias();
   if (lexer_.accept(".pragma")) return pragmas(module_.pragmas, kNone);
   const Linkage link = linkage();
@@ -113,22 +116,6 @@ Linkage Parser::linkage() {
   if (lexer_.accept(".weak")) return Linkage::Weak;
   if (lexer_.accept(".common")) return Linkage::Common;
   return Linkage::Internal;
-}
-
-void Parser::file() {
-  file_locations_.push_back(lexer_.location());
-  SourceFile& file = module_.files.emplace_back();
-  file.index = static_cast<uint32_t>(read_count(lexer_));
-  file.name = unescape(lexer_.string());
-  if (lexer_.accept(',')) file.timestamp = read_count(lexer_, UINT64_MAX);
-  if (lexer_.accept(',')) file.size = read_count(lexer_, UINT64_MAX);
-}
-
-void Parser::section() {
-  if (lexer_.peek() != '.' && !is(lexer_.peek(), kStartsName)) lexer_.unexpected("the name of a section");
-  const std::string_view name = lexer_.take(kInSpelling);
-  lexer_.expect('{');
-  module_.sections.push_back({name, lexer_.section_body()});
 }
 
 void Parser::alias() {

@@ -20,7 +20,8 @@ bool Parser::declaration(Linkage linkage) {
   if (!variable) return false;
   variable->linkage = linkage;
   const Space space = variable->space;
-  if (scopes_.depth() == 0 && (space == Space::Reg || space == Space::Local || space == Space::Param)) {
+  const bool is_per_thread = space == Space::Reg || space == Space::Local;
+  if (scopes_.depth() == 0 && (space == Space::Param || (is_per_thread && level_.version >= 30))) {
     fail(variable->location, "a .{} variable must be inside a function", name_of(space));
   }
   if (linkage == Linkage::Common && space != Space::Global) fail(variable->location, "only .global can be .common");
@@ -133,7 +134,11 @@ void Parser::declarator(Variable variable) {
     count = static_cast<uint32_t>(read_count(lexer_, UINT32_MAX - 1));
     lexer_.expect('>');
   }
-  if (variable.space == Space::Reg) {
+  const uint32_t first = size_of(module_.variables);
+  const bool is_module_local = variable.space == Space::Local && scopes_.depth() == 0;
+  if (variable.space == Space::Reg && scopes_.depth() == 0) {
+    module_registers_.emplace_back(variable, count);  // each kernel declares them again
+  } else if (variable.space == Space::Reg) {
     add_registers(variable, count);
   } else if (count) {
     const std::string_view stem = variable.name;
@@ -147,6 +152,7 @@ void Parser::declarator(Variable variable) {
     }
     add_variable(std::move(variable));
   }
+  for (uint32_t id = first; is_module_local && id < module_.variables.size(); ++id) module_.module_locals.push_back(id);
 }
 
 // The sizes in brackets. The first may be unknown, which is 0.
@@ -242,13 +248,18 @@ void Parser::parameter(Variable::Role role, bool of_entry) {
 void Parser::pointer_attributes(Variable& variable) {
   variable.is_pointer = lexer_.accept(".ptr");
   if (variable.is_pointer) {
+    variable.pointee_image = lexer_.accept(".texref")       ? Type::Texref
+                             : lexer_.accept(".samplerref") ? Type::Samplerref
+                             : lexer_.accept(".surfref")    ? Type::Surfref
+                                                            : Type::None;
     variable.pointee_space = state_space().value_or(Space::Generic);
     if (variable.pointee_space == Space::Reg || variable.pointee_space == Space::Param) {
       fail(variable.location, "a .ptr cannot point into .{}", name_of(variable.pointee_space));
     }
   }
   const uint32_t bytes = alignment();
-  if (variable.is_pointer) variable.pointee_alignment = bytes != 0 ? bytes : 4;
+  if (variable.is_pointer)
+    variable.pointee_alignment = bytes != 0 ? bytes : variable.pointee_image == Type::None ? 4 : 1;
 }
 
 }  // namespace warpsmith::ptx

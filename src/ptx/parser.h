@@ -46,8 +46,6 @@ class Parser {
   void target();
   void module_statement();
   Linkage linkage();
-  void file();
-  void section();
   void alias();
   void pragmas(std::vector<Pragma>& list, uint32_t instruction);
   void finish();
@@ -56,6 +54,14 @@ class Parser {
   std::string_view keep(std::string text);
   void count_implied_names(size_t count);
   std::string_view numbered_name(std::string_view stem, uint32_t number);
+
+  // parse_debug.cpp
+  void file();
+  void section();
+  void loc();
+  SourcePosition source_position();
+  void languages();
+  void intermediate_source();
 
   // parse_variable.cpp
   bool declaration(Linkage linkage);
@@ -90,8 +96,6 @@ class Parser {
   void bind_parameters(Range list);
   void body(FunctionId id);
   void body_directive();
-  void loc();
-  SourcePosition source_position();
   void label(std::string_view name, Location at);
   Targets branch_targets();
   Targets call_targets();
@@ -107,6 +111,8 @@ class Parser {
   std::string_view rest_of_spelling(std::string_view start);
   SpellingId spelling_id(std::string_view text, Location at);
   void operands();
+  void append_phase_test(const Instruction& instruction);
+  void append_checked(Instruction instruction, std::string_view spelling, std::span<Operand> operands);
   void append(Instruction instruction, std::span<const Operand> operands);
   void call(const Instruction& instruction);
   Operand call_list();
@@ -143,6 +149,7 @@ class Parser {
   Signatures signatures_;
   std::vector<Placement> placements_;
   std::vector<Location> file_locations_;
+  std::vector<std::pair<Variable, std::optional<uint32_t>>> module_registers_;  // with the N of name<N>
   uint64_t implied_names_ = 0;
   uint64_t padding_bytes_ = 0;
 

@@ -112,7 +112,8 @@ std::vector<std::string> sample_instructions(size_t per_form) {
 }
 
 std::string sample_module(const std::vector<std::string>& instructions) {
-  std::string text = ".version 9.0\n.target sm_90a\n.address_size 64\n.entry k() {\n";
+  std::string text = fmt::format(".version {}.{}\n.target sm_90a\n.address_size 64\n.entry k() {{\n",
+                                 kNewestVersion / 10, kNewestVersion % 10);
   for (const char* type :
        {"pred", "b8", "b16", "b32", "b64", "b128", "u16", "u32", "u64", "s16", "s32", "s64", "f32", "f64"}) {
     text += fmt::format(".reg .{0} %{0}_<256>;\n", type);

@@ -1,7 +1,5 @@
 #include "ptx/target.h"
 
-#include <array>
-
 namespace warpsmith::ptx {
 
 void require(Allowance have, Level need, std::string_view feature, Location at) {
@@ -27,8 +25,7 @@ uint8_t first_version_for(uint32_t sm) {
 }
 
 bool is_known_version(uint32_t major, uint32_t minor) {
-  constexpr std::array<uint32_t, 9> kLastMinor{5, 3, 2, 3, 1, 5, 8, 8, 0};
-  return major - 1 < kLastMinor.size() && minor <= kLastMinor[major - 1];
+  return major - 1 < kLastMinorVersions.size() && minor <= kLastMinorVersions[major - 1];
 }
 
 }  // namespace warpsmith::ptx

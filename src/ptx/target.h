@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <string_view>
 #include <vector>
@@ -9,6 +10,10 @@
 #include "support/error.h"
 
 namespace warpsmith::ptx {
+
+// The last minor version of PTX 1, 2 and so on.
+inline constexpr std::array<uint8_t, 9> kLastMinorVersions{5, 3, 2, 3, 1, 5, 8, 8, 5};
+inline constexpr uint32_t kNewestVersion = 10 * kLastMinorVersions.size() + kLastMinorVersions.back();
 
 // Versions and targets both only ever add features, so each is one number.
 struct Level {

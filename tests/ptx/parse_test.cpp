@@ -205,7 +205,7 @@ TEST(Errors, NameTheVersionOrTargetThatAFeatureNeeds) {
               HasSubstr(".target sm_90a"));
   EXPECT_THAT(error_of(kernel("elect.sync r|p, -1;", ".version 7.8 .target sm_90 ")), HasSubstr(".version 8.0"));
   EXPECT_THAT(error_of(".version 9.0 .target sm_100a"), HasSubstr("cannot compile for .target sm_100a"));
-  EXPECT_EQ(error_of(".version 99.99"), "1:10: Unsupported .version 99.99; current version is '9.0'");
+  EXPECT_EQ(error_of(".version 99.99"), "1:10: Unsupported .version 99.99; current version is '9.5'");
 }
 
 TEST(Errors, CatchEveryCutOffKernel) {

@@ -16,7 +16,7 @@ def test_version_matches_what_clients_look_for(warpsmith_ptxas):
 def test_xla_finds_the_newest_ptx_version(warpsmith_ptxas):
     log = warpsmith_ptxas("--input-as-string", ".version 99.99", status=255).stderr
     assert log.startswith("ptxas application ptx input, line 1; fatal   : Unsupported .version 99.99")
-    assert log.split("'")[1:-1] == ["9.0"]
+    assert log.split("'")[1:-1] == ["9.5"]
 
 
 @pytest.mark.parametrize(

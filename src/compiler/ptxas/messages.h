@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "compiler/ptxas/flags.h"
+#include "ptx/target.h"
 
 namespace warpsmith::compiler::ptxas {
 
@@ -19,7 +20,7 @@ std::string ptx_versions();
 template <typename Visit>
 void for_each_ptx_version(Visit visit) {
   int major = 0;
-  for (const int last_minor : {5, 3, 2, 3, 1, 5, 8, 8, 0}) {
+  for (const int last_minor : ptx::kLastMinorVersions) {
     ++major;
     for (int minor = 0; minor <= last_minor; ++minor) visit(major, minor);
   }
