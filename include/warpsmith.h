@@ -1,8 +1,8 @@
 /* Warpsmith's C API: compile PTX, assemble, disassemble, verify and run SASS. docs/libraries.md is its manual.
  *
  * Any function may be called from any number of threads at once. The library keeps no state of its own, and no pointer
- * to what a call was given. Later releases with the same SONAME only add: functions, constants, and fields at the end
- * of warpsmith_result. */
+ * to what a call was given. Each call works on a stack of its own, so the caller's may be small. Later releases with
+ * the same SONAME only add: functions, constants, and fields at the end of warpsmith_result. */
 #ifndef WARPSMITH_H
 #define WARPSMITH_H
 

@@ -3,6 +3,7 @@
 #include <memory>
 #include <new>
 
+#include "capi/own_stack.h"
 #include "support/arithmetic.h"
 #include "support/file.h"
 #include "support/version.h"
@@ -38,7 +39,7 @@ void Answer::set_failure(warpsmith_status why, std::string message, Location at)
 const warpsmith_result* answer(const std::function<void(Answer&)>& work) noexcept {
   try {
     auto out = std::make_unique<Answer>();
-    attempt(work, *out);
+    run_on_own_stack([&] { attempt(work, *out); });
     out->data = out->product.c_str();
     out->size = out->product.size();
     out->log = out->messages.c_str();

@@ -1,0 +1,49 @@
+#include "capi/own_stack.h"
+
+#include <sys/mman.h>
+#include <ucontext.h>
+
+#include <exception>
+#include <memory>
+#include <new>
+
+namespace warpsmith::capi {
+namespace {
+
+// Less than a huge page, so that a call pays only for the pages that it touches.
+constexpr size_t kStackBytes = 1 << 20;
+constexpr size_t kGuardBytes = 64 << 10;
+
+struct Call {
+  const std::function<void()>& work;
+  std::exception_ptr error;
+};
+
+// An exception cannot unwind from one stack to another.
+void enter(Call* call) {
+  try {
+    call->work();
+  } catch (...) {
+    call->error = std::current_exception();
+  }
+}
+
+}  // namespace
+
+void run_on_own_stack(const std::function<void()>& work) {
+  void* const start = mmap(nullptr, kStackBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
+  if (start == MAP_FAILED) throw std::bad_alloc();
+  const std::unique_ptr<void, void (*)(void*)> mapping(start, [](void* at) { munmap(at, kStackBytes); });
+  if (mprotect(start, kGuardBytes, PROT_NONE) != 0) throw std::bad_alloc();
+
+  Call call{work};
+  ucontext_t caller, callee;
+  getcontext(&callee);
+  callee.uc_stack = {.ss_sp = start, .ss_size = kStackBytes};
+  callee.uc_link = &caller;
+  makecontext(&callee, reinterpret_cast<void (*)()>(enter), 1, &call);  // glibc passes a whole pointer
+  swapcontext(&caller, &callee);
+  if (call.error) std::rethrow_exception(call.error);
+}
+
+}  // namespace warpsmith::capi
