@@ -31,7 +31,8 @@ void enter(Call* call) {
 }  // namespace
 
 void run_on_own_stack(const std::function<void()>& work) {
-  void* const start = mmap(nullptr, kStackBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
+  void* const start =
+      mmap(nullptr, kStackBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
   if (start == MAP_FAILED) throw std::bad_alloc();
   const std::unique_ptr<void, void (*)(void*)> mapping(start, [](void* at) { munmap(at, kStackBytes); });
   if (mprotect(start, kGuardBytes, PROT_NONE) != 0) throw std::bad_alloc();

@@ -7,12 +7,17 @@ namespace {
 
 // The low nine bits, which all of an operation's forms share.
 enum Major : uint32_t {
+  Imma = 0x037,
+  Hmma = 0x03c,
   Nop = 0x118,
   CallAbsolute = 0x143,
   CallRelative = 0x144,
   Bssy = 0x145,
   Exit = 0x14d,
   Ldc = 0x182,
+  MbarrierUse = 0x1a7,
+  MbarrierInvalidate = 0x1b1,
+  MbarrierExchange,
   Usetmaxreg = 0x1c8,
   Hgmma = 0x1f0,
   Igmma,
@@ -23,6 +28,20 @@ enum Major : uint32_t {
 constexpr uint64_t kAddressBank = 4;
 
 uint32_t major_of(const isa::Word& word) { return word.low & 0x1ff; }
+
+uint32_t sparse_mma_bit(const isa::Word& word) {
+  const auto if_set = [&word](unsigned sparse_at, uint32_t bit) {
+    return (word.high >> (sparse_at - 64) & 1) != 0 ? bit : 0;
+  };
+  switch (major_of(word)) {
+    case Qgmma: return if_set(73, 0x1);
+    case Hgmma: return if_set(73, 0x2);
+    case Igmma: return if_set(73, 0x4);
+    case Hmma: return if_set(73, 0x10);
+    case Imma: return if_set(72, 0x20);
+    default: return 0;
+  }
+}
 
 constexpr isa::Word kSelfBranch{0xfffffffc00fc7947, 0x000fc0000383ffff};
 constexpr isa::Word kNop{0x0000000000007918, 0x000fc00000000000};
@@ -46,7 +65,12 @@ Census::Census(std::span<const isa::Word> code) {
       case Hgmma:
       case Igmma:
       case Bgmma:
-      case Qgmma: uses_warpgroup_mma = true; break;
+      case Qgmma: uses_warpgroup_mma = true; [[fallthrough]];
+      case Hmma:
+      case Imma: sparse_mma_mask |= sparse_mma_bit(word); break;
+      case MbarrierExchange: initialises_mbarriers = true; [[fallthrough]];
+      case MbarrierUse:
+      case MbarrierInvalidate: uses_mbarriers = true; break;
       default: break;
     }
     offset += isa::kInstructionBytes;

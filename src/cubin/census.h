@@ -21,6 +21,9 @@ struct Census {
   bool nests = false;                   // it has calls or convergence barriers
   bool sets_register_limit = false;
   bool uses_warpgroup_mma = false;
+  bool uses_mbarriers = false;
+  bool initialises_mbarriers = false;
+  uint32_t sparse_mma_mask = 0;  // a bit for each kind of MMA that has a sparse form here
 };
 
 // What has to follow the code, if anything: a branch to itself, then NOPs for the prefetcher to run into.

@@ -4,54 +4,15 @@
 #include <array>
 #include <utility>
 
+#include "cubin/attribute_ids.h"
 #include "cubin/header.h"
 
 namespace warpsmith::cubin {
 namespace {
 
-enum Format : uint8_t { Flag = 1, Byte, Half, Sized };
+using enum attribute::Id;
 
-// nvdisasm's names for them, in our spelling.
-enum Id : uint8_t {
-  MaxThreads = 0x05,
-  SamplerInit = 0x09,
-  ParamCbank = 0x0a,
-  Externs = 0x0f,
-  Reqntid = 0x10,
-  FrameSize = 0x11,
-  MinStackSize = 0x12,
-  SamplerForceUnnormalized = 0x13,
-  BindlessTextureBank = 0x15,
-  BindlessSurfaceBank = 0x16,
-  KparamInfo = 0x17,
-  CbankParamSize = 0x19,
-  MaxregCount = 0x1b,
-  ExitOffsets = 0x1c,
-  CrsStackSize = 0x1e,
-  MaxStackSize = 0x23,
-  CoopGroupOffsets = 0x28,
-  CoopGroupMasks = 0x29,
-  Atom16EmulationOffsets = 0x2e,
-  Regcount = 0x2f,
-  WarpWideOffsets = 0x31,
-  IndirectBranchTargets = 0x34,
-  SwWar = 0x36,
-  CudaApiVersion = 0x37,
-  MbarrierOffsets = 0x39,
-  CtaPerCluster = 0x3d,
-  ExplicitCluster = 0x3e,
-  MaxClusterRank = 0x3f,
-  UnusedLoadByteOffsets = 0x44,
-  KparamInfoV2 = 0x45,
-  SyscallOffsets = 0x46,
-  NumBarriers = 0x4c,
-  TexmodeIndependent = 0x4d,
-  SparseMmaMask = 0x50,
-  RegReconfig = 0x54,
-  Annotations = 0x55,
-  BlocksAreClusters = 0x5b,
-  MercuryIsaVersion = 0x5f,
-};
+enum Format : uint8_t { Flag = 1, Byte, Half, Sized };
 
 constexpr uint8_t kCompatArchSpecific = 9;
 constexpr uint32_t kMaxShortParameterBytes = 4352;  // more take the second form of record
@@ -174,23 +135,32 @@ void write_other(Bytes& out, const Attribute& attribute) {
   out.resize(std::max(out.size(), start + sizeof(Head)));
 }
 
-// Records whose value is nearly always the same. Any other value is among the function's other attributes.
-struct Usual {
+// A record whose value follows from the code. Any other value is among the function's other attributes.
+struct Derived {
   Format format;
   uint8_t id;
   uint32_t value;
+  bool wanted = true;
 };
-constexpr Usual kUsualRecords[] = {
-    {Half, SparseMmaMask, 0}, {Half, MercuryIsaVersion, 0x101}, {Sized, CrsStackSize, 0}, {Sized, SwWar, 8}};
 
-void write_usual(Bytes& out, const Function& function, const Census& census, FileFormat format) {
+std::array<Derived, 5> derived_records(const Census& census, FileFormat format) {
+  constexpr uint32_t kUnknownCount = 0xffff;
+  return {{{Half, SparseMmaMask, census.sparse_mma_mask},
+           {Half, MercuryIsaVersion, 0x101, format != FileFormat::Cuda12},
+           {Half, NumMbarriers, census.initialises_mbarriers ? kUnknownCount : 0, census.uses_mbarriers},
+           {Sized, CrsStackSize, 0, census.nests},
+           {Sized, SwWar, 8}}};
+}
+
+bool has_attribute(const Function& function, uint8_t id) {
+  return std::ranges::count(function.other_attributes, id, &Attribute::id) != 0;
+}
+
+void write_derived(Bytes& out, const Function& function, const Census& census, FileFormat format) {
   put_words(out, CudaApiVersion, {toolkit_of(format)});
-  for (const Usual& usual : kUsualRecords) {
-    const bool overridden = std::any_of(function.other_attributes.begin(), function.other_attributes.end(),
-                                        [&](const Attribute& attribute) { return attribute.id == usual.id; });
-    if (overridden || (usual.id == CrsStackSize && !census.nests)) continue;
-    if (usual.id == MercuryIsaVersion && format == FileFormat::Cuda12) continue;
-    usual.format == Sized ? put_words(out, usual.id, {usual.value}) : put_record(out, Half, usual.id, usual.value);
+  for (const Derived& record : derived_records(census, format)) {
+    if (!record.wanted || has_attribute(function, record.id)) continue;
+    record.format == Sized ? put_words(out, record.id, {record.value}) : put_record(out, Half, record.id, record.value);
   }
 }
 
@@ -246,9 +216,9 @@ class InfoReader {
       if (layout.id == head.id) return marks(layout, value);
     }
     const ByteView bytes = value.take(value.left());
-    for (const Usual& usual : kUsualRecords) {
-      const size_t size = usual.format == Sized ? 4 : 2;
-      if (usual.id == head.id && bytes.size() == size && std::memcmp(bytes.data(), &usual.value, size) == 0) return;
+    for (const Derived& record : derived_) {
+      const size_t size = record.format == Sized ? 4 : 2;
+      if (record.id == head.id && bytes.size() == size && std::memcmp(bytes.data(), &record.value, size) == 0) return;
     }
     function_.other_attributes.push_back({head.format, head.id, {bytes.begin(), bytes.end()}});
   }
@@ -305,6 +275,7 @@ class InfoReader {
 
   std::span<const std::string> symbols_;
   Function& function_;
+  std::array<Derived, 5> derived_ = derived_records(Census(function_.code), FileFormat::Cuda13);
   std::vector<std::pair<uint32_t, Parameter>> parameters_;  // with their ordinals
   std::vector<uint32_t> masks_;
 };
@@ -314,8 +285,10 @@ class InfoReader {
 void write_function_info(Bytes& out, const Function& function, const Census& census, const InfoSymbols& symbols,
                          FileFormat format) {
   out.reserve(160 + 16 * function.parameters.size());
-  write_usual(out, function, census, format);
-  for (const Attribute& attribute : function.other_attributes) write_other(out, attribute);
+  write_derived(out, function, census, format);
+  for (const Attribute& attribute : function.other_attributes) {
+    if (attribute.id != IstypepUsed) write_other(out, attribute);
+  }
   if (function.is_kernel) {
     write_parameters(out, function, symbols.images);
     write_launch_bounds(out, function);
@@ -361,12 +334,17 @@ void write_sampler_info(Bytes& out, const Module& module, std::span<const uint32
     if (image.unnormalised) put_words(out, SamplerForceUnnormalized, {symbol_of_image[i], *image.unnormalised});
     if (image.kind == ImageKind::Sampler) put_words(out, SamplerInit, {symbol_of_image[i], image.modes});
   }
+  // The file has this flag once, for all of its functions.
+  const auto tests_types = [](const Function& function) { return has_attribute(function, IstypepUsed); };
+  if (std::ranges::any_of(module.functions, tests_types)) put_record(out, Flag, IstypepUsed);
   if (module.independent_samplers && module.format != FileFormat::Cuda12) put_record(out, Flag, TexmodeIndependent);
 }
 
 void read_sampler_info(Cursor cursor, std::span<ImageReference* const> image_of_symbol, Module& module) {
   for_each_record(cursor, [&](Head head, Cursor value) {
     module.independent_samplers |= head.id == TexmodeIndependent;
+    if (head.id == IstypepUsed && !module.functions.empty())
+      module.functions[0].other_attributes.push_back({Flag, head.id});
     if (head.id != SamplerInit && head.id != SamplerForceUnnormalized) return;
     const auto [symbol, setting] = value.get<std::array<uint32_t, 2>>();
     ImageReference* image = symbol < image_of_symbol.size() ? image_of_symbol[symbol] : nullptr;

@@ -19,6 +19,15 @@ TEST(Cubin, EveryFieldSurvivesWritingAndReading) {
   EXPECT_TRUE(read(write(module)) == module);
 }
 
+TEST(Cubin, EveryFieldSurvivesInCuda12sFormat) {
+  Module module = full_module();
+  module.format = FileFormat::Cuda12;
+  const Bytes file = write(module);
+  EXPECT_EQ(file[EI_ABIVERSION], 7);
+  EXPECT_EQ(ElfFile(file).find(kCompat), nullptr);
+  EXPECT_TRUE(read(file) == module);
+}
+
 TEST(Cubin, AnEmptyModuleSurvives) { EXPECT_TRUE(read(write({})) == Module{}); }
 
 TEST(Cubin, LargeParametersSurvive) {
