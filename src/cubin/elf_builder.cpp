@@ -55,6 +55,8 @@ uint32_t ElfBuilder::add_relocation_section(uint32_t target) {
                       .sh_entsize = sizeof(Elf64_Rela)});
 }
 
+void ElfBuilder::add_comment(std::string_view word) { put_string(section_names_, word); }
+
 uint32_t ElfBuilder::add_string(std::string_view text) {
   const uint32_t offset = symbol_names_.size();
   put_string(symbol_names_, text);

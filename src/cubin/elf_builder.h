@@ -25,6 +25,8 @@ class ElfBuilder {
   // Gives the index of a section called prefix + name. Those with like flags should be neighbours, to share a segment.
   uint32_t add_section(std::string_view prefix, std::string_view name, Elf64_Shdr header);
   uint32_t add_relocation_section(uint32_t target);
+  // Leaves a word among the names of sections, where no reader acts on it.
+  void add_comment(std::string_view word);
   // Adding a section invalidates the reference.
   Section& section(uint32_t index) { return sections_[index]; }
 

@@ -14,6 +14,7 @@ namespace warpsmith::cubin {
 namespace {
 
 constexpr uint32_t kSymbols = ElfBuilder::kSymbolTable;
+constexpr std::string_view kTool = "warpsmith";
 
 void put_note(Bytes& out, uint32_t type, ByteView description) {
   constexpr std::string_view kOwner = "NVIDIA Corp";  // the format's owner: the driver looks for this name
@@ -27,7 +28,6 @@ void put_note(Bytes& out, uint32_t type, ByteView description) {
 
 // A version, then where the file's name and the tool's name, version, branch and options start among the strings.
 Bytes tool_description() {
-  constexpr std::string_view kTool = "warpsmith";
   Bytes out;
   out.reserve(64);
   put<std::array<uint32_t, 6>>(out, {2, 0, 1, kTool.size() + 2, 0, 0});
@@ -49,6 +49,7 @@ class Writer {
       : module_(module), linking_(linking), symbols_(elf_, module, linking), places_(module.functions.size()) {}
 
   Bytes write() && {
+    if (is_cuda12()) elf_.add_comment(kTool);  // that format has no note to say who made the file
     const uint32_t cuda_note = is_cuda12() ? 0 : add_notes();
     for (size_t i = 0; i < places_.size(); ++i) places_[i].function = &module_.functions[i];
     add_metadata_sections();

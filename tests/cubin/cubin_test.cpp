@@ -25,6 +25,7 @@ TEST(Cubin, EveryFieldSurvivesInCuda12sFormat) {
   const Bytes file = write(module);
   EXPECT_EQ(file[EI_ABIVERSION], 7);
   EXPECT_EQ(ElfFile(file).find(kCompat), nullptr);
+  EXPECT_THAT(text_of(ElfFile(file).find(".shstrtab")->bytes), HasSubstr("warpsmith"));
   EXPECT_TRUE(read(file) == module);
 }
 
