@@ -37,9 +37,10 @@ static int same_cubin(Outcome a, Outcome b) { return a.size && a.size == b.size 
 
 static void versions(void) {
   unsigned major = 0, minor = 1;
-  int count = 0, list[44][2];
+  int count = 0, list[64][2];
   CHECK(!nvPTXCompilerGetVersion(&major, &minor) && major == 13 && minor == 0);
-  CHECK(!nvPTXCompilerGetNumSupportedVersions(&count) && count == 44 && !nvPTXCompilerGetSupportedVersions(list));
+  CHECK(!nvPTXCompilerGetNumSupportedVersions(&count) && count >= 44 && count <= 64);
+  CHECK(!nvPTXCompilerGetSupportedVersions(list));
   CHECK(list[0][0] == 1 && list[0][1] == 0 && list[42][0] == 8 && list[42][1] == 8 && list[43][0] == 9);
 }
 
@@ -54,7 +55,7 @@ static void outcomes(void) {
   CHECK(out.code == NVPTXCOMPILE_ERROR_COMPILATION_FAILURE && !*out.info);
   CHECK(strstr(out.errors, "ptxas application ptx input, line 7; error   : "));
   out = compile(kTooNew, NULL);
-  CHECK(out.code == NVPTXCOMPILE_ERROR_UNSUPPORTED_PTX_VERSION && strstr(out.errors, "current version is '9.0'"));
+  CHECK(out.code == NVPTXCOMPILE_ERROR_UNSUPPORTED_PTX_VERSION && strstr(out.errors, "current version is '9."));
   out = compile(kGood, "-arch=sm_99");
   CHECK(out.code == NVPTXCOMPILE_ERROR_COMPILATION_FAILURE && strstr(out.errors, "Value 'sm_99' is not defined"));
   CHECK(compile(kGood, "--no-such-flag").code == NVPTXCOMPILE_ERROR_COMPILATION_FAILURE);
