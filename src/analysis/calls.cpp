@@ -58,4 +58,25 @@ ir::Summary summarise(const ir::Function& f) {
   return summary;
 }
 
+bool leaves_threads_behind(const ir::Function& f) {
+  std::vector<bool> returns(f.blocks.size());
+  std::vector<ir::BlockId> work;
+  const auto reach = [&](ir::BlockId id) {
+    if (!returns[id]) work.push_back(id);
+    returns[id] = true;
+  };
+  for (ir::BlockId id = 0; id < f.blocks.size(); ++id) {
+    if (f.blocks[id].successors.empty() && f[f.blocks[id].body.back()].op == Op::Return) reach(id);
+  }
+  while (!work.empty()) {
+    const ir::BlockId id = work.back();
+    work.pop_back();
+    std::ranges::for_each(f.blocks[id].predecessors, reach);
+  }
+  for (ir::BlockId id = 0; id < f.blocks.size(); ++id) {
+    if (!returns[id] && !ir::is_dead_end(f, id)) return true;
+  }
+  return false;
+}
+
 }  // namespace warpsmith::analysis

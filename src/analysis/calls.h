@@ -16,4 +16,7 @@ std::vector<uint32_t> bottom_up(std::span<const std::unique_ptr<ir::Function>> f
 // What a call to `f` may do, given the summaries of its own callees.
 ir::Summary summarise(const ir::Function& f);
 
+// Whether threads may go on working in `f`, on a path that never returns, after others have returned.
+bool leaves_threads_behind(const ir::Function& f);
+
 }  // namespace warpsmith::analysis

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/calls.h"
 #include "opt/passes.h"
 
 namespace warpsmith::compiler {
@@ -67,8 +68,11 @@ opt::Uniformity plan_reconvergence(ir::Function& f, const codegen::Plan& plan, F
   footprint.returns_apart =
       apart || first == end || std::ranges::any_of(uniformity.blocks, &opt::BlockConvergence::yields);
   // A recursive function puts its caller's barriers back as it returns. A second group of threads to do that would
-  // bring back members that have long gone.
-  if (f.recursive) return footprint.returns_apart ? opt::find_uniformity(f, 0) : uniformity;
+  // bring back members that have long gone, and threads that stay behind would lose the barriers that they wait at.
+  if (f.recursive) {
+    footprint.returns_apart |= analysis::leaves_threads_behind(f);
+    return footprint.returns_apart ? opt::find_uniformity(f, 0) : uniformity;
+  }
   footprint.first_barrier = f.is_kernel || f.exported ? first : end - uniformity.levels;
   return uniformity;
 }
