@@ -99,6 +99,11 @@ void Translator::enter(Frame& frame) {
       }
     }
   }
+  if (!function.is_entry) return;
+  for (const ptx::VariableId id : frame.module.module_locals) {
+    const ptx::Variable& variable = frame.module.variables[id];
+    frame.places.push_back({Place::Kind::Frame, reserve(frame.stack_top, variable.size, variable.alignment)});
+  }
 }
 
 void Translator::read_variable(ptx::VariableId id, std::vector<Value>& words) {

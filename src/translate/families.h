@@ -14,6 +14,9 @@ bool translate_system(Translator& t, const Statement& s);  // cvta, atomics, war
 Value image_handle(Translator& t, ptx::VariableId id);
 cubin::ImageReference describe_image(const ptx::Variable& variable);
 
+// Flags in `image` what `function` uses that the driver may need to know of.
+void add_attributes(const ptx::Module& module, const ptx::Function& function, cubin::Function& image);
+
 // What cvta makes of an address in `space`.
 Value generic_address(Translator& t, Value address, ir::Space space);
 

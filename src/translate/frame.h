@@ -1,6 +1,8 @@
 // One function body being translated: the outermost one, or one that is being inlined. Private to this folder.
 #pragma once
 
+#include <algorithm>
+
 #include "translate/translator.h"
 
 namespace warpsmith::translate {
@@ -27,7 +29,7 @@ struct Translator::Frame {
   uint32_t stack_top = 0;  // the end of its part of the frame
   ir::VariableId registers = 0;
   uint32_t register_parts = 1;  // 2 if any register is a .b128
-  std::vector<Place> places;    // parameters, results, then locals
+  std::vector<Place> places;    // parameters, results, locals, then in a kernel the module's locals
   std::vector<ir::BlockId> labels;
   ir::BlockId return_block = ir::kNoBlock;
 
@@ -37,7 +39,10 @@ struct Translator::Frame {
       if (range.contains(id)) return places[skipped + id - range.first];
       skipped += range.count;
     }
-    return {};
+    const auto shared = std::ranges::lower_bound(module.module_locals, id);
+    if (shared == module.module_locals.end() || *shared != id) return {};
+    if (function.is_entry) return places[skipped + (shared - module.module_locals.begin())];
+    return caller != nullptr ? caller->place(id) : Place{};
   }
 };
 

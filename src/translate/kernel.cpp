@@ -12,9 +12,10 @@ constexpr uint32_t kMaxStaticSharedBytes = 48 * 1024, kMaxStaticSharedBytesSm90a
 constexpr uint32_t kFirstIndependentTarget = 70;  // whose threads are scheduled one by one
 
 cubin::PointerSpace pointer_space(const ptx::Variable& parameter) {
-  if (parameter.type == ptx::Type::Texref) return cubin::PointerSpace::Texture;
-  if (parameter.type == ptx::Type::Surfref) return cubin::PointerSpace::Surface;
-  if (parameter.type == ptx::Type::Samplerref) return cubin::PointerSpace::Sampler;
+  const ptx::Type image = parameter.is_pointer ? parameter.pointee_image : parameter.type;
+  if (image == ptx::Type::Texref) return cubin::PointerSpace::Texture;
+  if (image == ptx::Type::Surfref) return cubin::PointerSpace::Surface;
+  if (image == ptx::Type::Samplerref) return cubin::PointerSpace::Sampler;
   if (!parameter.is_pointer) return cubin::PointerSpace::None;
   switch (parameter.pointee_space) {
     case ptx::Space::Local: return cubin::PointerSpace::Local;
@@ -167,6 +168,7 @@ Kernel translate_kernel(const Program& program, ptx::FunctionId entry) {
   KernelScope scope(program, kernel);
   for (const ptx::FunctionId id : reachable) {
     scope.outgoing_bytes = std::max(scope.outgoing_bytes, program.functions[id].outgoing_bytes);
+    add_attributes(program.module, program.module.functions[id], kernel.image);
   }
   scope.subroutine({&program.module, &source}, 0);
   for (size_t i = 0; i < scope.pending.size(); ++i) {  // NOLINT(modernize-loop-convert): it grows

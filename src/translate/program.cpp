@@ -233,8 +233,10 @@ class Planner {
       const uint64_t copies = callers[id].size() + (facts.exposed ? 1 : 0);
       const bool replaceable = program_.relocatable && module_.functions[id].linkage == ptx::Linkage::Weak;
       facts.recursive = false;
+      const bool needs_kernels_frame = !module_.module_locals.empty();
       facts.inlined = !facts.dynamic_stack && !replaceable && height[id] < kMaxInlineHeight &&
-                      (copies == 1 || size[id] <= kAlwaysInlinedSize || size[id] * copies <= kMaxInlinedCopiesSize);
+                      (needs_kernels_frame || copies == 1 || size[id] <= kAlwaysInlinedSize ||
+                       size[id] * copies <= kMaxInlinedCopiesSize);
       for (const ptx::FunctionId caller : callers[id]) {
         if (facts.inlined) size[caller] += size[id];
         if (facts.inlined) height[caller] = std::max(height[caller], height[id] + 1);

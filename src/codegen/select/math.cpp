@@ -50,7 +50,8 @@ Reg approximate_f32(Selector& s, const Intrinsic& call) {
   if (!periodic && opcode != Tanh && !call.has(Modifier::Ftz))
     return approximate_subnormals(s, opcode, s.word(call[0]));
   Src x = s.float_source(call[0], ir::Format::F32);
-  if (periodic) x = s.compute("FMUL.RZ"_op, {reg(x), float_immediate(0x1.45f306p-3F)});  // to turns
+  const bool in_radians = periodic && !call.has(Modifier::Turns);
+  if (in_radians) x = s.compute("FMUL.RZ"_op, {reg(x), float_immediate(0x1.45f306p-3F)});  // to turns
   return s.compute("MUFU"_op + function_of(opcode), {any(x)});
 }
 

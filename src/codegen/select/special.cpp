@@ -56,13 +56,30 @@ Hardware counter(ptx::SpecialRegister which, unsigned number) {
   }
 }
 
+Reg sample_word(Selector& s, Hardware which) {
+  const Reg word = s.new_reg();
+  s.act("S2R"_op, {def(word), special(which)});
+  return word;
+}
+
+// Each SM has 32 places for blocks. Bits 16 to 19 and 29 to 30 of SR_VIRTID say which one this block is in.
+Reg block_slot(Selector& s) {
+  const Reg place = sample_word(s, Hardware::VirtId);
+  const auto field = [&](unsigned shift, uint32_t mask) {
+    return s.logic(0xc0, s.compute("SHF.R.U32.HI"_op, {RZ, imm(shift), reg(place)}), s.constant(mask), s.constant(0));
+  };
+  const Reg low = field(16, 0xf);
+  const Reg within_sm = s.add(low, field(25, 0x30));
+  return s.compute("IMAD"_op, {reg(sample_word(s, Hardware::VirtualSmId)), imm(32), reg(within_sm)});
+}
+
 void sample(Selector& s, Value value, ptx::SpecialRegister which, unsigned number) {
   if (which == ptx::SpecialRegister::Smid) {
     s.act("S2R"_op, {def(s.result(value)), special(Hardware::VirtualSmId)});
+  } else if (which == ptx::SpecialRegister::PerCtaMemoryOffset) {
+    s.bind(value, block_slot(s));
   } else if (which == ptx::SpecialRegister::Warpid) {
-    const Reg place = s.new_reg();
-    s.act("S2R"_op, {def(place), special(Hardware::VirtId)});
-    s.bind(value, byte_one(s, place, 0x7f));
+    s.bind(value, byte_one(s, sample_word(s, Hardware::VirtId), 0x7f));
   } else if (s.f[value].type == ir::Type::B64) {
     s.act("CS2R"_op, {def(s.result_pair(value)), special(counter(which, number))});
   } else {

@@ -127,6 +127,7 @@ Value compute(Translator& t, const Statement& s) {
     case Sad: return unusual_integer(t, s);
     case Min:
     case Max: return s.has(Modifier::Relu) ? min_max_relu(t, s) : Value::None;
+    case Clmad: return carryless_multiply_add(t, s);
     case Cvt: return convert(t, s);
     case Div:
     case Rem:

@@ -66,7 +66,8 @@ Value insert_field(Translator& t, const Statement& s);     // bits.cpp
 Value scan_bits(Translator& t, const Statement& s);        // bits.cpp: popc, clz, bfind, brev
 Value add_with_carry(Translator& t, const Statement& s);   // arithmetic.cpp: add, sub and mad with a carry
 Value unusual_integer(Translator& t, const Statement& s);  // arithmetic.cpp: .sat, 24-bit products, sad
-Value scalar_video(Translator& t, const Statement& s);     // video.cpp
+Value carryless_multiply_add(Translator& t, const Statement& s);  // carryless.cpp
+Value scalar_video(Translator& t, const Statement& s);            // video.cpp
 Value simd_video(Translator& t, const Statement& s, unsigned lanes);
 
 }  // namespace warpsmith::translate

@@ -22,6 +22,7 @@ std::optional<uint16_t> bank_offset(SpecialRegister special) {
     case Nclusterid: return 0x15c;
     case ClusterNctarank: return 0x188;
     case CurrentGraphExec: return 0x190;
+    case PerCtaMemorySize: return 0x1c8;
     default: return std::nullopt;
   }
 }
@@ -65,6 +66,10 @@ Value read_special(Translator& t, SpecialRegister special, uint32_t component, p
       return t.binary(Op::Sub, per_block(Ctaid), first);
     }
     case IsExplicitCluster: return t.compare(ir::relation::kEqual, bank(0x140), t.b32(1));
+    case PerCtaMemoryOffset: {  // selection gives the number of the block's slice
+      const Value slice = from_hardware(t, Op::Sample, special, 0, Type::B32, false);
+      return t.add(bank_pair(t, 0x1c0), t.widen(t.binary(Op::Mul, slice, bank(*bank_offset(PerCtaMemorySize))), false));
+    }
     case ReservedSmemOffsetBegin:
     case ReservedSmemOffset0: return t.b32(0);
     case ReservedSmemOffsetCap: return t.b32(cubin::kReservedSharedBytes);
