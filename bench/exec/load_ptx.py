@@ -1,4 +1,6 @@
-"""Times the loading of PTX files through the CUDA driver. Run it with and without `warpsmith exec`.
+"""Times the loading of PTX files through the CUDA driver.
+
+Run it alone and under `warpsmith exec --no-fallback`.
 
 usage: load_ptx.py FILE...   Prints each file's milliseconds as JSON.
 """

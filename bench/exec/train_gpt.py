@@ -1,4 +1,6 @@
-"""Trains a small GPT for 50 steps under torch.compile's max-autotune. Run it with and without `warpsmith exec`.
+"""Trains a small GPT for 50 steps under torch.compile's max-autotune.
+
+Run it alone and under `warpsmith exec --no-fallback`.
 
 Prints the losses and the median step time as JSON.
 """

@@ -3,6 +3,7 @@
 #include <type_traits>
 
 #include "cli/command.h"
+#include "cli/foreground.h"
 #include "cli/source.h"
 #include "support/error.h"
 #include "support/version.h"
@@ -87,7 +88,9 @@ void Arguments::footer(const char* text) { app_.footer(text); }
 
 int main(int argc, char** argv) {
   try {
-    return warpsmith::cli::parse_and_run(argc, argv);
+    const int status = warpsmith::cli::parse_and_run(argc, argv);
+    warpsmith::cli::pass_on_death(status);
+    return status;
   } catch (const warpsmith::cli::Diagnostic& diagnostic) {
     std::fflush(stdout);
     std::fprintf(stderr, "%s\n", diagnostic.what());

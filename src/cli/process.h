@@ -10,17 +10,15 @@ namespace warpsmith::cli {
 // Throws an Error that holds the start of what it printed, if it fails.
 void run_program(const std::string& command, const std::vector<std::string>& arguments);
 
-// Runs a program on our own terminal and files, and passes it the signals that are sent to us.
-// Gives its exit status as a shell would: 128 plus the signal that ended it, and 127 or 126 if it cannot start.
-int run_in_foreground(const std::vector<std::string>& command);
-
 // A shell command that runs one of the programs installed beside this one.
 std::string sibling_program(const std::string& name);
 
 // Removed, with all that it holds, at the end of its scope.
 class TemporaryFolder {
  public:
-  TemporaryFolder();
+  // It is in the first of `parent`, $TMPDIR and /tmp that can hold it.
+  explicit TemporaryFolder(const char* parent);
+  TemporaryFolder() : TemporaryFolder(nullptr) {}
   TemporaryFolder(const TemporaryFolder&) = delete;
   TemporaryFolder& operator=(const TemporaryFolder&) = delete;
   ~TemporaryFolder();

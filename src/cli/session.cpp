@@ -1,45 +1,30 @@
 #include "cli/session.h"
 
-#include <dlfcn.h>
+#include <unistd.h>
 
 #include <algorithm>
-#include <chrono>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
 
+#include "cli/foreground.h"
 #include "compiler/store.h"
-#include "gpu/driver.h"
 #include "jit/cache.h"
 #include "jit/choice.h"
 #include "jit/digest.h"
 #include "jit/ledger.h"
 #include "opt/probes/request.h"
 #include "support/file.h"
-#include "support/text.h"
 
 namespace warpsmith::cli {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr size_t kBuildLength = 16;
-constexpr auto kKeepOtherBuilds = std::chrono::days(30);
-
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
-void set(const char* name, const std::string& value) { setenv(name, value.c_str(), 1); }
-
-// Puts `value` first, unless an outer `exec` has.
-void prepend(const char* name, const std::string& value, char separator) {
-  const std::string old = variable(name);
-  if (!old.starts_with(value)) set(name, old.empty() ? value : value + separator + old);
-}
-
-void warn(std::string_view text) { fmt::print(stderr, "warpsmith: warning: {}\n", text); }
+// The program's exit status must stand even if nobody reads our messages.
+void say(const std::string& text) { std::fprintf(stderr, "warpsmith: %s\n", text.c_str()); }
+void warn(const std::string& text) { say("warning: " + text); }
 
 fs::path installed(const fs::path& relative) {
   const fs::path path = fs::read_symlink("/proc/self/exe").parent_path().parent_path() / relative;
@@ -47,73 +32,12 @@ fs::path installed(const fs::path& relative) {
   return path;
 }
 
-std::string find_nvidia_ptxas() {
-  const std::string folders = fmt::format("{}:{}/bin:/usr/local/cuda/bin", variable("PATH"), variable("CUDA_HOME"));
-  for (const std::string_view folder : split(folders, ":")) {
-    std::error_code absent;
-    const fs::path path = fs::canonical(fs::path(folder) / "ptxas", absent);
-    if (!absent && path.filename() != "warpsmith-ptxas") return path;
-  }
-  return {};
-}
-
-// Asking for the version does not start the driver, which would take far longer.
-void check_driver() {
-  void* driver = dlopen("libcuda.so.1", RTLD_LAZY);
-  void* function = driver != nullptr ? dlsym(driver, "cuDriverGetVersion") : nullptr;
-  int version = 0;
-  if (function == nullptr || reinterpret_cast<int (*)(int*)>(function)(&version) != 0) return;
-  if (const std::string complaint = gpu::complaint_about(version); !complaint.empty()) warn(complaint);
-}
-
-fs::path cache_root() {
-  if (const std::string chosen = variable("WARPSMITH_CACHE_DIR"); !chosen.empty()) return fs::absolute(chosen);
-  if (const fs::path shared = variable("XDG_CACHE_HOME"); shared.is_absolute()) return shared / "warpsmith";
-  if (variable("HOME").empty()) fail("HOME is not set");
-  return fs::absolute(variable("HOME")) / ".cache/warpsmith";
-}
-
-// Each build has a folder of clients' caches, and its time says when it was last used.
-void drop_unused_builds(const fs::path& in_use) {
-  const auto now = fs::file_time_type::clock::now();
-  std::error_code ignored;
-  fs::last_write_time(in_use, now, ignored);
-  for (const fs::directory_entry& entry : fs::directory_iterator(in_use.parent_path(), ignored)) {
-    const std::string build = entry.path().filename().string().substr(0, kBuildLength);
-    if (build.size() != kBuildLength || !jit::is_hexadecimal(build)) continue;
-    const auto used = entry.last_write_time(ignored);
-    if (!ignored && now - used > kKeepOtherBuilds) fs::remove_all(entry, ignored);
-  }
-}
-
-// Most of these caches are not keyed on the compiler, and would give back ptxas's kernels, or give ours to others.
-void point_clients_at(const fs::path& caches) {
-  set("TRITON_CACHE_DIR", caches / "triton");
-  set("TORCHINDUCTOR_CACHE_DIR", caches / "inductor");
-  set("PYTORCH_KERNEL_CACHE_PATH", caches);
-  set("CUPY_CACHE_DIR", caches / "cupy");
-  set("NUMBA_CACHE_DIR", caches / "numba");
-  set("WARP_CACHE_PATH", caches / "warp");
-  if (!variable("JAX_COMPILATION_CACHE_DIR").empty()) set("JAX_COMPILATION_CACHE_DIR", caches / "jax");
-  set("CCACHE_NAMESPACE", "warpsmith-" + caches.filename().string());
-}
-
-// The dynamic linker splits LD_PRELOAD at spaces and colons, and has no way to quote them.
-void preload(fs::path library, const fs::path& scratch) {
-  if (library.string().find_first_of(" :") != std::string::npos) {
-    fs::create_symlink(library, scratch / library.filename());
-    library = scratch / library.filename();
-  }
-  if (library.string().find_first_of(" :") != std::string::npos) fail("set TMPDIR to a path with no space or colon");
-  prepend("LD_PRELOAD", library, ':');
-  prepend("ASAN_OPTIONS", "verify_asan_link_order=0", ':');  // or it refuses to start after another library
-}
-
 }  // namespace
 
 void Session::declare(Arguments& arguments) {
   arguments.required("command", command_, "The program and its arguments, after --");
-  arguments.flag("--fallback", fallback_, "Give what Warpsmith refuses to NVIDIA's compiler");
+  arguments.flag("--fallback,!--no-fallback", fallback_,
+                 "Give what Warpsmith refuses to NVIDIA's compiler (the default), or make it an error");
   arguments.optional("--only", settings.only,
                      "Give NVIDIA's compiler each kernel whose name this regex is not found in");
   arguments.optional("--skip", settings.skip, "Give NVIDIA's compiler each kernel whose name this regex is found in");
@@ -145,7 +69,7 @@ void Session::set_up_probes(const TemporaryFolder& scratch) {
 
 void Session::complete_settings(const TemporaryFolder& scratch) {
   [[maybe_unused]] const jit::Choice checked(settings);
-  if (fallback_) settings.fallback = "1";
+  settings.fallback = std::string(fallback_ ? "1" : "");
   if (!settings.dump.empty()) {
     std::error_code error;
     if (fs::create_directories(settings.dump, error); error)
@@ -162,10 +86,13 @@ void Session::complete_settings(const TemporaryFolder& scratch) {
   for (std::string* path : {&settings.dump, &settings.overrides, &settings.nvidia_ptxas, &settings.sources}) {
     if (!path->empty()) *path = fs::absolute(*path);
   }
-  fresh |= !(settings.only + settings.skip + settings.dump + settings.overrides + settings.sources).empty();
+  fresh |= watches || !(settings.only + settings.skip + settings.dump + settings.overrides + settings.sources).empty();
   settings.our_ptxas = installed("bin/warpsmith-ptxas");
   settings.ledger = fs::absolute(scratch.path()) / "ledger";
   write_file(settings.ledger, "");
+  settings.releases = fs::absolute(scratch.path());
+  settings.supervisor = std::to_string(getpid());
+  if (const std::optional<int> release = driver_release()) settings.driver_release = std::to_string(*release);
 }
 
 std::string Session::choose_client_caches(const TemporaryFolder& scratch) {
@@ -173,7 +100,8 @@ std::string Session::choose_client_caches(const TemporaryFolder& scratch) {
     if (!fresh) {
       const fs::path root = cache_root();
       const std::string store = settings.tuning.empty() ? "" : compiler::Store(settings.tuning).digest();
-      const std::string build = jit::digest({read_file(settings.our_ptxas), store}).substr(0, kBuildLength);
+      const std::string build =
+          jit::digest({read_file(settings.our_ptxas), store, settings.driver_release}).substr(0, kBuildNameLength);
       const fs::path clients = root / "clients" / (fallback_ ? build + "-fallback" : build);
       for (const fs::path& folder : {root / "jit", clients.parent_path(), clients}) jit::make_private_folder(folder);
       drop_unused_builds(clients);
@@ -183,13 +111,14 @@ std::string Session::choose_client_caches(const TemporaryFolder& scratch) {
   } catch (const Error& error) {
     warn(fmt::format("running without a cache: {}", error.what()));
   }
-  set("CCACHE_DISABLE", "1");
+  setenv("CCACHE_DISABLE", "1", 1);
   return fs::absolute(scratch.path());
 }
 
 void Session::report() const {
+  if (!fs::exists(settings.ledger)) return warn("no summary: the program removed our temporary folder");
   const std::vector<jit::Entry> entries = jit::parse_ledger(read_file(settings.ledger));
-  for (const std::string& line : jit::summarise(entries, quiet_)) fmt::print(stderr, "warpsmith: {}\n", line);
+  for (const std::string& line : jit::summarise(entries, quiet_)) say(line);
   const auto overridden = [](const jit::Entry& entry) { return entry.kind == jit::Entry::Kind::Overridden; };
   if (!settings.overrides.empty() && std::ranges::none_of(entries, overridden)) {
     warn(fmt::format("no file in '{}' was used", settings.overrides));
@@ -201,17 +130,13 @@ int Session::run(const std::string& library) {
   complete_settings(scratch);
   set_up_probes(scratch);
   point_clients_at(choose_client_caches(scratch));
-  check_driver();
-  preload(installed("lib/" + library), fs::absolute(scratch.path()));
+  const std::unique_ptr<TemporaryFolder> link = preload(installed("lib/" + library));
   settings.export_to_environment();
 
-  // XLA prefers the copies of NVIDIA's compiler that are linked into it, which nothing can replace.
-  prepend("XLA_FLAGS", "--xla_gpu_enable_libnvptxcompiler=false --xla_gpu_enable_libnvjitlink=false", ' ');
-  // Starting Triton's own ptxas only to replace it takes longer than compiling. But it is the one to fall back on.
-  if (!settings.hands_on()) set("TRITON_PTXAS_PATH", settings.our_ptxas);
-
   const int status = run_in_foreground(command_);
-  report();
+  const auto on_broken_pipe = std::signal(SIGPIPE, SIG_IGN);
+  if (!watches) report();
+  std::signal(SIGPIPE, on_broken_pipe);
   if (!settings.readings.empty()) {
     probe_report_.take(settings.readings, probes_);
     probe_report_.print(stderr);

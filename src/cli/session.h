@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "cli/client_environment.h"
 #include "cli/command.h"
 #include "cli/probe_report.h"
 #include "cli/process.h"
@@ -22,6 +23,7 @@ class Session {
 
   jit::Settings settings;  // run() completes it
   bool fresh = false;      // reuse no kernel that a client or we cached, so that each one passes through us
+  bool watches = false;    // the library leaves the program its own compilers, so there is nothing to sum up
 
  private:
   void complete_settings(const TemporaryFolder& scratch);
@@ -30,7 +32,7 @@ class Session {
   void report() const;
 
   std::vector<std::string> command_;
-  bool fallback_ = false;
+  bool fallback_ = true;
   bool quiet_ = false;
   std::vector<std::string> probes_;
   bool reads_probes_ = false;

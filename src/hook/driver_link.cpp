@@ -28,6 +28,7 @@ int create(int (*real)(unsigned, int*, void**, void**), unsigned count, int* nam
   const int status = real(count, names, values, handle);
   if (status != 0) return status;
   const std::shared_ptr<DriverLink> state = Links::put(*handle, {std::move(options)});
+  state->link.release = driver_release(reinterpret_cast<void*>(real));
   state->link.needs_linker = state->options.supplies_symbols;
   return 0;
 }

@@ -4,8 +4,8 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "hook/intercept.h"
 #include "jit/image.h"
+#include "jit/outline.h"
 #include "jit/serve.h"
 #include "support/error.h"
 #include "support/file.h"
@@ -33,10 +33,18 @@ bool forces_jit() {
   return value != nullptr && std::atoi(value) != 0;
 }
 
+bool is_fat_ptx(ByteView image) try {
+  const std::optional<jit::FatEntry> entry =
+      jit::is_fat_binary(image) ? jit::choose_entry(image, forces_jit()) : std::nullopt;
+  return entry && entry->kind == jit::FatEntry::Kind::Ptx;
+} catch (const Error&) {
+  return false;
+}
+
 std::optional<Source> find_ptx(ByteView image) try {
   if (jit::is_cubin(image)) return std::nullopt;
   if (!jit::is_fat_binary(image)) {
-    const bool is_ptx = text_of(image).find(".version") != std::string_view::npos;
+    const bool is_ptx = !jit::target_of(text_of(image)).empty();
     return is_ptx ? std::optional(Source{.bare = text_of(image)}) : std::nullopt;
   }
   std::optional<jit::FatEntry> entry = jit::choose_entry(image, forces_jit());
@@ -48,11 +56,42 @@ std::optional<Source> find_ptx(ByteView image) try {
 }
 
 std::string fetch_text(const void* real, void* handle, const std::string& getter) {
+  const auto symbol = [&](const std::string& name) {
+    return name.starts_with("nvJitLink") ? nvjitlink_symbol(real, name.c_str()) : name;
+  };
   size_t size = 0;
-  if (call_sibling(real, (getter + "Size").c_str(), handle, &size) != 0) return {};
+  if (call_sibling(real, symbol(getter + "Size").c_str(), handle, &size) != 0) return {};
   std::string text(size + 1, '\0');
-  call_sibling(real, getter.c_str(), handle, text.data());
+  call_sibling(real, symbol(getter).c_str(), handle, text.data());
   return text.substr(0, text.find('\0'));
+}
+
+int nvjitlink_release(const void* library) {
+  if (has_sibling(library, "__nvJitLinkCreate_12_0")) return 12;
+  unsigned major = 0, minor = 0;
+  call_sibling(library, "nvJitLinkVersion", &major, &minor);
+  return static_cast<int>(major);
+}
+
+std::string nvjitlink_symbol(const void* library, const char* name) {
+  return has_sibling(library, name) ? name : fmt::format("__{}_12_0", name);
+}
+
+std::string link_to_ptx(const void* library, std::span<const std::string> options,
+                        std::span<const std::string> lto_inputs) {
+  constexpr int kLtoInput = 3;  // an nvJitLinkInputType
+  std::vector<const char*> words{"-ptx"};
+  for (const std::string& option : options) words.push_back(option.c_str());
+  void* handle = nullptr;
+  int status = call_nvjitlink(library, "nvJitLinkCreate", &handle, static_cast<uint32_t>(words.size()), words.data());
+  const auto step = [&](const char* name, auto... arguments) {
+    if (status == 0) status = call_nvjitlink(library, name, handle, arguments...);
+  };
+  for (const std::string& input : lto_inputs) step("nvJitLinkAddData", kLtoInput, input.data(), input.size(), "");
+  step("nvJitLinkComplete");
+  std::string ptx = status == 0 ? fetch_text(library, handle, "nvJitLinkGetLinkedPtx") : "";
+  if (handle != nullptr) call_nvjitlink(library, "nvJitLinkDestroy", &handle);
+  return ptx;
 }
 
 std::optional<std::string> contents_of(const char* path) try {

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "hook/intercept.h"
 #include "support/bytes.h"
 
 namespace warpsmith::hook {
@@ -21,11 +22,28 @@ struct Source {
 
 bool forces_jit();  // the driver ignores the cubins in fat binaries
 
+// Whether this is a fat binary of which the driver would take PTX. It unpacks nothing.
+bool is_fat_ptx(ByteView image);
+
 // The PTX that the driver would compile, if any. What we cannot make out is for the driver to judge.
 std::optional<Source> find_ptx(ByteView image);
 
 // Calls a pair such as nvrtcGetPTXSize and nvrtcGetPTX, of the library that holds `real`. Empty if they fail.
 std::string fetch_text(const void* real, void* handle, const std::string& getter);
+
+// The major release of the nvJitLink that holds this function.
+int nvjitlink_release(const void* library);
+
+// Calls one of its functions by the plain name, which the first releases of CUDA 12 export only with a suffix.
+std::string nvjitlink_symbol(const void* library, const char* name);
+template <typename... Args>
+int call_nvjitlink(const void* library, const char* name, Args... args) {
+  return call_sibling(library, nvjitlink_symbol(library, name).c_str(), args...);
+}
+
+// Makes PTX of LTO-IR in a link of its own, so that the program's is still whole. Empty if that link fails.
+std::string link_to_ptx(const void* library, std::span<const std::string> options,
+                        std::span<const std::string> lto_inputs);
 
 // Nothing if it cannot be read: NVIDIA's library then reports that in its own way.
 std::optional<std::string> contents_of(const char* path);

@@ -52,6 +52,11 @@ void* find_in(const char* library, const char* name) {
   return handle != nullptr ? real_dlsym()(handle, name) : nullptr;
 }
 
+void* find_beside(const void* function, const char* name) {
+  Dl_info place;
+  return dladdr(function, &place) != 0 ? find_in(place.dli_fname, name) : nullptr;
+}
+
 void* wrapped(const Hook* hook, void* function) {
   return hook == nullptr || function == nullptr || is_ours(function) ? function : hook->wrap(function);
 }
@@ -61,10 +66,7 @@ void* wrapped(const Hook* hook, void* function) {
   void* function = real_dlsym()(handle, name);
   if (is_ours(function)) {
     function = real_dlsym()(RTLD_NEXT, name);
-    Dl_info place;
-    if (function == nullptr && handle == RTLD_DEFAULT && dladdr(caller, &place) != 0) {
-      function = find_in(place.dli_fname, name);
-    }
+    if (function == nullptr && handle == RTLD_DEFAULT) function = find_beside(caller, name);
     if (function == nullptr || is_ours(function)) return real_dlsym()(RTLD_NEXT, name);  // null, and sets dlerror
   }
   return wrapped(&hook, function);
@@ -93,16 +95,17 @@ const jit::Settings* settings() {
 }
 
 void* sibling(const void* real, const char* name) {
-  Dl_info place;
-  void* function = dladdr(real, &place) != 0 ? find_in(place.dli_fname, name) : nullptr;
+  void* function = find_beside(real, name);
   if (function == nullptr) fail("NVIDIA's library lacks {}", name);
   return function;
 }
 
-// The first is right where another library intercepts too; the second where NVIDIA's was loaded privately.
-void* detail::linked(const Library& library, const char* name) {
-  void* next = real_dlsym()(RTLD_NEXT, name);
-  return next != nullptr && &library == &kDriver ? next : find_in(library.soname, name);
+bool has_sibling(const void* real, const char* name) { return find_beside(real, name) != nullptr; }
+
+// The first is right where another library intercepts the driver too; the second where NVIDIA's was loaded privately.
+void* detail::linked(const char* soname, const char* name) {
+  void* next = std::string_view(soname).starts_with("libcuda.") ? real_dlsym()(RTLD_NEXT, name) : nullptr;
+  return next != nullptr ? next : find_in(soname, name);
 }
 
 void detail::complain(const std::exception& error) { std::fprintf(stderr, "warpsmith: error: %s\n", error.what()); }

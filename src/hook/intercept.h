@@ -21,15 +21,15 @@ namespace warpsmith::hook {
 const jit::Settings* settings();
 
 struct Library {
-  const char* soname;  // of the release that a program can be linked to
-  int failure;         // the status for an exception
+  int failure;  // the status for an exception
 };
-inline constexpr Library kDriver{"libcuda.so.1", 999};
-inline constexpr Library kNvrtc{"libnvrtc.so.13", 11};
-inline constexpr Library kNvJitLink{"libnvJitLink.so.13", 6};
+inline constexpr Library kDriver{999};
+inline constexpr Library kNvrtc{11};
+inline constexpr Library kNvJitLink{6};
 
 // Another function of the library that holds `real`, without interception. Throws an Error if there is none.
 void* sibling(const void* real, const char* name);
+bool has_sibling(const void* real, const char* name);
 
 template <typename Real, typename... Args>
 int call_sibling(Real* real, const char* name, Args... args) {
@@ -43,7 +43,7 @@ struct Hook {
   void* (*wrap)(void* real);
 };
 
-void* linked(const Library& library, const char* name);
+void* linked(const char* soname, const char* name);
 void complain(const std::exception& error);
 
 template <const Library& library, auto handler>
@@ -86,11 +86,44 @@ struct Wrappers<library, handler> {
 }  // namespace warpsmith::hook
 
 // The linker gathers the rows into one table, which is therefore complete before any constructor runs.
-#define INTERCEPT(library, name, handler, parameters, arguments)                                          \
-  [[gnu::used, gnu::retain, gnu::section("warpsmith_hooks")]] static constinit detail::Hook hook_##name{  \
-      #name, &detail::Wrappers<library, handler>::wrap};                                                  \
-  extern "C" [[gnu::visibility("default")]] int name parameters {                                         \
-    static std::atomic<void*> known;                                                                      \
-    if (known == nullptr) known = detail::linked(library, #name);                                         \
-    return [](auto... all) { return detail::Wrappers<library, handler>::call(known, all...); } arguments; \
+#define INTERCEPT(library, name, handler, parameters, arguments)                                         \
+  [[gnu::used, gnu::retain, gnu::section("warpsmith_hooks")]] static constinit detail::Hook hook_##name{ \
+      #name, &detail::Wrappers<library, handler>::wrap};                                                 \
+  EXPORT_FOR_##library(name, library, handler, parameters, arguments)
+
+// The rest defines the symbols that a program may be linked to. Each passes on to its namesake in `soname`.
+#define EXPORT_AS(function, symbol, soname, library, handler, parameters, arguments)       \
+  extern "C" [[gnu::visibility("default")]] int function parameters {                      \
+    static std::atomic<void*> known;                                                       \
+    if (known == nullptr) known = detail::linked(soname, #symbol);                         \
+    return detail::Wrappers<library, handler>::call(known, WITHOUT_PARENTHESES arguments); \
   }
+#define WITHOUT_PARENTHESES(...) __VA_ARGS__
+
+// A toolkit library's symbols have its soname for their version, and one process may hold two releases. A single @
+// hides ours from a program that names no version, such as one with a static copy of the library.
+#define EXPORT_VERSIONED(symbol, stem, major, ...)                       \
+  EXPORT_AS(versioned_##major##symbol, symbol, stem #major, __VA_ARGS__) \
+  asm(".symver versioned_" #major #symbol ", " #symbol "@" stem #major);
+
+// nvJitLink.h calls names that end in its own release, as in __nvJitLinkCreate_12_4.
+#define EXPORT_MINOR(minor, name, major, ...) \
+  EXPORT_VERSIONED(__##name##_##major##_##minor, "libnvJitLink.so.", major, __VA_ARGS__)
+// clang-format off
+#define EXPORT_MINORS(...) \
+  EXPORT_MINOR(0, __VA_ARGS__) EXPORT_MINOR(1, __VA_ARGS__) EXPORT_MINOR(2, __VA_ARGS__) EXPORT_MINOR(3, __VA_ARGS__) \
+  EXPORT_MINOR(4, __VA_ARGS__) EXPORT_MINOR(5, __VA_ARGS__) EXPORT_MINOR(6, __VA_ARGS__) EXPORT_MINOR(7, __VA_ARGS__) \
+  EXPORT_MINOR(8, __VA_ARGS__) EXPORT_MINOR(9, __VA_ARGS__)
+// clang-format on
+
+// NOLINTBEGIN(readability-identifier-naming)
+#define EXPORT_FOR_kDriver(name, ...) EXPORT_AS(name, name, "libcuda.so.1", __VA_ARGS__)
+#define EXPORT_FOR_kNvrtc(name, ...)                      \
+  EXPORT_VERSIONED(name, "libnvrtc.so.", 12, __VA_ARGS__) \
+  EXPORT_VERSIONED(name, "libnvrtc.so.", 13, __VA_ARGS__)
+#define EXPORT_FOR_kNvJitLink(name, ...)                      \
+  EXPORT_VERSIONED(name, "libnvJitLink.so.", 12, __VA_ARGS__) \
+  EXPORT_VERSIONED(name, "libnvJitLink.so.", 13, __VA_ARGS__) \
+  EXPORT_MINORS(name, 12, __VA_ARGS__)                        \
+  EXPORT_MINORS(name, 13, __VA_ARGS__)
+// NOLINTEND(readability-identifier-naming)

@@ -116,13 +116,15 @@ int driver_status(const jit::Response& response) {
                                              : kInvalidPtx;
 }
 
+int driver_release(const void* driver) {
+  int version = 0;
+  call_sibling(driver, "cuDriverGetVersion", &version);
+  return version / 1000;
+}
+
 std::string_view why_not_for_us(const void* driver, bool on_every_gpu) {
   constexpr int kMajorAttribute = 75;
   constexpr int kMinorAttribute = 76;
-  int version = 0;
-  call_sibling(driver, "cuDriverGetVersion", &version);
-  if (version < 13000) return "the driver is older than CUDA 13";
-
   int first = 0;
   int count = 1;
   if (call_sibling(driver, on_every_gpu ? "cuDeviceGetCount" : "cuCtxGetDevice", on_every_gpu ? &count : &first) != 0) {

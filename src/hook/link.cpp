@@ -1,34 +1,51 @@
 #include "hook/link.h"
 
 #include "hook/intercept.h"
+#include "jit/outline.h"
 
 namespace warpsmith::hook {
 
+namespace {
+
+// NVIDIA's linker reports bad PTX as it is added, and XLA relies on that to learn the newest version.
+bool is_valid(const Link::Ptx& ptx) {
+  compiler::ptxas::Flags flags = compiler::ptxas::parse_known_flags(ptx.flags);
+  flags.options.check_only = true;
+  return !flags.fault && compiler::ptxas::respond(flags, ptx.text).status == jit::Response::Status::Compiled;
+}
+
+}  // namespace
+
 int Link::add_ptx(Ptx ptx) {
-  if (const int status = release(); status != 0 || refused()) return status;
+  if (const int status = add_held_as_object(); status != 0 || refused()) return status;
   held_ = std::move(ptx);
-  return std::exchange(needs_linker, true) ? release() : 0;
+  return std::exchange(needs_linker, true) || !is_valid(*held_) ? add_held_as_object() : 0;
 }
 
 int Link::add_other(const std::function<int()>& add_as_asked) {
   needs_linker = true;
-  const int status = release();
+  const int status = add_held_as_object();
   return status != 0 || refused() ? status : add_as_asked();
 }
 
+std::optional<jit::Response> Link::compile(std::string_view ptx, std::vector<std::string> flags) const {
+  return jit::serve(*settings(), {.ptx = ptx, .flags = std::move(flags), .release = release});
+}
+
 int Link::complete() {
+  if (held_ && jit::uses_function_pointers(held_->text)) return add_held_as_object();
   std::optional<Ptx> ptx = std::exchange(held_, std::nullopt);
   if (!ptx) return 0;
   std::erase(ptx->flags, "--compile-only");
-  response = jit::serve(*settings(), {ptx->text, ptx->flags});
+  response = compile(ptx->text, ptx->flags);
   return response ? 0 : ptx->add_as_given();
 }
 
-int Link::release() {
+int Link::add_held_as_object() {
   std::optional<Ptx> ptx = std::exchange(held_, std::nullopt);
   if (!ptx) return 0;
   ptx->flags.emplace_back("--compile-only");
-  response = jit::serve(*settings(), {ptx->text, ptx->flags});
+  response = compile(ptx->text, ptx->flags);
   if (!response) return ptx->add_as_given();
   if (refused()) return 0;
   const jit::Response object = *std::exchange(response, std::nullopt);

@@ -1,6 +1,8 @@
 // What cuLink and nvJitLink have in common. We compile each input of PTX to an object, and NVIDIA's linker gets that.
 // But a link whose one input is PTX needs no linker: it is a whole program, which compiles to better code. So we hold
-// back a first input of PTX until we know whether others follow.
+// back a first input of PTX until we know whether others follow. The exception is PTX that uses function pointers. In a
+// whole program they are numbers that only its own calls understand, and a link promises real addresses, which can pass
+// between modules.
 #pragma once
 
 #include <functional>
@@ -29,14 +31,17 @@ class Link {
   // Compiles what was held back. Without a `response` after that, the link is NVIDIA's to complete.
   int complete();
 
+  std::optional<jit::Response> compile(std::string_view ptx, std::vector<std::string> flags) const;
+
   bool refused() const { return response && response->status != jit::Response::Status::Compiled; }
 
+  int release = 0;            // of the linker
   bool needs_linker = false;  // whatever comes next is not the whole program
   std::optional<jit::Response> response;
   std::string log;  // from compiling objects
 
  private:
-  int release();
+  int add_held_as_object();
 
   std::optional<Ptx> held_;
 };

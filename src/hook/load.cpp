@@ -1,6 +1,7 @@
 // The driver's calls that load a module or a library. PTX, bare or in a fat binary, reaches the driver as our cubin.
 #include <functional>
 
+#include "hook/deferred.h"
 #include "hook/inputs.h"
 #include "hook/intercept.h"
 #include "hook/jit_options.h"
@@ -11,7 +12,7 @@
 namespace warpsmith::hook {
 namespace {
 
-constexpr int kBinaryIsPreserved = 1;  // a CUlibraryOption
+constexpr int kHostTable = 0, kBinaryIsPreserved = 1;  // CUlibraryOption
 
 struct Image {
   ByteView bytes;
@@ -51,31 +52,46 @@ struct Load {
     }
     source->flags.insert(source->flags.end(), options.flags().begin(), options.flags().end());
     if (is_part) source->flags.emplace_back("--compile-only");
-    return jit::serve(*settings(), {source->ptx(), std::move(source->flags)});
+    return jit::serve(*settings(),
+                      {.ptx = source->ptx(), .flags = std::move(source->flags), .release = driver_release(driver)});
+  }
+
+  // Where the driver has turned our code down, it may yet take the program's own. `status` is then 0.
+  static bool recovers(int& status, ByteView image, const AsAsked& load_as_asked) {
+    if (status == 0 || settings()->fallback.empty()) return false;
+    const int complaint = std::exchange(status, load_as_asked());
+    if (status != 0) return false;
+    jit::note_fallback(*settings(), find_ptx(image).value_or(Source()).ptx(),
+                       fmt::format("the driver gave error {} for our cubin", complaint));
+    return true;
   }
 
   int run_parts(const Image& image, const AsAsked& load_as_asked, const Instead& load_instead) const {
     jit::Parts& parts = *image.parts;
-    std::optional<size_t> ours;
+    ByteView ours;  // one of our objects, if there is any
     for (size_t i = 0; i < parts.size(); ++i) {
       const std::optional<jit::Response> response = compile(parts[i], true);
       if (!response) continue;
       options.answer(*response);
       if (const int status = driver_status(*response)) return status;
       parts.replace(i, response->cubin, jit::choose_entry(parts[i])->arch_specific);
-      ours = i;
+      ours = parts[i];
     }
-    const int status = ours ? load_instead(parts.wrapper()) : load_as_asked();
-    if (status == 0) note_loaded(*handle, ours ? parts[*ours] : image.bytes, false, image.parts);
+    int status = !ours.empty() ? load_instead(parts.wrapper()) : load_as_asked();
+    if (!ours.empty() && recovers(status, {}, load_as_asked)) ours = {};
+    if (status == 0) note_loaded(*handle, !ours.empty() ? ours : image.bytes, false, image.parts);
     return status;
   }
 
   int run(const Image& image, const AsAsked& load_as_asked, const Instead& load_instead) const {
     if (handle == nullptr) return load_as_asked();
     if (image.parts != nullptr) return run_parts(image, load_as_asked, load_instead);
-    const std::optional<jit::Response> response = compile(image.bytes, false);
+    std::optional<jit::Response> response = compile(image.bytes, false);
     int status = response ? driver_status(*response) : load_as_asked();
-    if (response && status == 0) status = load_instead(response->cubin.data());
+    if (response && status == 0) {
+      status = load_instead(response->cubin.data());
+      if (recovers(status, image.bytes, load_as_asked)) response.reset();
+    }
     if (status == 0) note_loaded(*handle, response ? response->cubin : image.bytes, !response && preserved);
     if (response && status == driver_status(*response)) options.answer(*response);
     return status;
@@ -104,30 +120,79 @@ int load_with_options(int (*real)(void**, const void*, unsigned, int*, void**), 
       view_of(image), [&] { return load(image); }, load);
 }
 
+// A call's library options, less the promise to keep its image, which does not hold for our cubin.
+struct LibraryOptions {
+  LibraryOptions(unsigned count, const int* given_names, void* const* given_values) {
+    for (unsigned i = 0; given_names != nullptr && given_values != nullptr && i < count; ++i) {
+      if (given_names[i] == kBinaryIsPreserved) {
+        preserved = given_values[i] != nullptr;
+        continue;
+      }
+      names.push_back(given_names[i]);
+      values.push_back(given_values[i]);
+      has_pointers |= given_names[i] == kHostTable && given_values[i] != nullptr;
+    }
+  }
+
+  int load(const void* driver, void** library, const void* image, unsigned count, int* jit_names, void** jit_values) {
+    return call_sibling(driver, "cuLibraryLoadData", library, image, jit_names, jit_values, count, names.data(),
+                        values.data(), static_cast<unsigned>(names.size()));
+  }
+
+  std::vector<int> names;
+  std::vector<void*> values;
+  bool preserved = false;
+  bool has_pointers = false;  // which may not outlive the call
+};
+
+// Leaves the work of `load` until the program needs something of the library, which the driver has just loaded as
+// asked.
+void defer_load(Load load, Image image, LibraryOptions options) {
+  void* const as_asked = *load.handle;
+  std::shared_ptr<const Bytes> copy;
+  if (!load.preserved) {
+    copy = std::make_shared<const Bytes>(image.bytes.begin(), image.bytes.end());
+    image.bytes = *copy;
+  }
+  defer(as_asked, [load, image, options, as_asked, copy](void** library) mutable {
+    load.handle = library;
+    const auto keep_as_asked = [&] {
+      *library = as_asked;
+      return 0;
+    };
+    return load.run(image, keep_as_asked,
+                    [&](const void* ours) { return options.load(load.driver, library, ours, 0, nullptr, nullptr); });
+  });
+}
+
 // `Code` is an image's address or a file's path.
 template <typename Code>
 int load_library(int (*real)(void**, Code, int*, void**, unsigned, int*, void**, unsigned), void** library, Code code,
                  int* jit_names, void** jit_values, unsigned jit_count, int* names, void** values, unsigned count) {
-  Load load{reinterpret_cast<void*>(real), library, {jit_count, jit_names, jit_values}, true};
-  std::vector<int> our_names;  // the caller's promise to keep its image does not hold for our cubin
-  std::vector<void*> our_values;
-  for (unsigned i = 0; names != nullptr && values != nullptr && i < count; ++i) {
-    if (names[i] == kBinaryIsPreserved) {
-      load.preserved = std::is_same_v<Code, const void*> && values[i] != nullptr;
-    } else {
-      our_names.push_back(names[i]);
-      our_values.push_back(values[i]);
-    }
-  }
+  constexpr bool kFromFile = std::is_same_v<Code, const char*>;
+  LibraryOptions options(count, names, values);
+  const Load load{reinterpret_cast<void*>(real),
+                  library,
+                  {jit_count, jit_names, jit_values},
+                  true,
+                  options.preserved && !kFromFile};
   std::string file;
-  if constexpr (std::is_same_v<Code, const char*>) file = contents_of(code).value_or("");
-  return load.run(
-      std::is_same_v<Code, const char*> ? Image{bytes_of(file)} : view_of(code),
-      [&] { return real(library, code, jit_names, jit_values, jit_count, names, values, count); },
-      [&](const void* cubin) {
-        return call_sibling(real, "cuLibraryLoadData", library, cubin, jit_names, jit_values, jit_count,
-                            our_names.data(), our_values.data(), static_cast<unsigned>(our_names.size()));
-      });
+  if constexpr (kFromFile) file = contents_of(code).value_or("");
+  const Image image = kFromFile ? Image{bytes_of(file)} : view_of(code);
+  const auto load_as_asked = [&] {
+    return real(library, code, jit_names, jit_values, jit_count, names, values, count);
+  };
+
+  // A call with JIT options may want a log, and bare PTX its errors, at once.
+  const bool can_wait = library != nullptr && jit_count == 0 && !options.has_pointers &&
+                        (image.parts != nullptr ? load.preserved : is_fat_ptx(image.bytes));
+  if (can_wait && loads_lazily(load.driver) && load_as_asked() == 0) {
+    defer_load(load, image, std::move(options));
+    return 0;
+  }
+  return load.run(image, load_as_asked, [&](const void* ours) {
+    return options.load(load.driver, library, ours, jit_count, jit_names, jit_values);
+  });
 }
 
 }  // namespace

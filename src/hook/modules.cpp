@@ -3,6 +3,7 @@
 #include <cstring>
 #include <unordered_set>
 
+#include "hook/deferred.h"
 #include "hook/intercept.h"
 #include "hook/probes.h"
 #include "hook/states.h"
@@ -14,6 +15,8 @@
 
 namespace warpsmith::hook {
 namespace {
+
+using Kind = jit::Entry::Kind;
 
 // NVIDIA's libraries hold packed cubins of many megabytes, and unpacking them only to count would slow the program.
 constexpr uint64_t kMaxUnpackedBytes = 2 << 20;
@@ -39,8 +42,8 @@ std::string digest_if_ours(ByteView image) try {
 // A program registers far more fat binaries than it uses, so we look inside one only when asked, if we can wait.
 class Module {
  public:
-  explicit Module(ByteView image) : unread_(image) {}
-  Module(Module&& other) noexcept : unread_(other.unread_) {}
+  explicit Module(ByteView image) : is_fat(jit::is_fat_binary(image)), unread_(image) {}
+  Module(Module&& other) noexcept : is_fat(other.is_fat), unread_(other.unread_) {}
 
   std::string digest() {
     const std::lock_guard lock(mutex_);
@@ -53,6 +56,7 @@ class Module {
     return used_.insert(kernel).second;
   }
 
+  const bool is_fat;
   std::shared_ptr<const void> kept;  // what the driver may yet read
 
  private:
@@ -68,12 +72,15 @@ struct Kernel {
 
 template <bool is_library>
 int get_kernel(int (*real)(void**, void*, const char*), void** kernel, void* handle, const char* name) {
+  if (const int status = is_library ? load_if_deferred(handle) : 0) return status;
   const int status = real(kernel, handle, name);
   const std::shared_ptr<Module> module = status == 0 ? States<Module>::find(handle) : nullptr;
   if (module == nullptr || !module->is_first_use(name)) return status;
   const bool ours =
       !States<Kernel>::put(*kernel, {module->digest()})->digest.empty() && jit::Choice(*settings()).is_ours(name);
-  jit::append(settings()->ledger, {ours ? jit::Entry::Kind::LoadedOurs : jit::Entry::Kind::LoadedOther, name});
+  const char* origin = module->is_fat ? "in the program or its libraries: build those under `warpsmith exec`"
+                                      : "from a cache, a file, or a compiler that `exec` cannot replace";
+  jit::append(settings()->ledger, {ours ? Kind::LoadedOurs : Kind::LoadedOther, name, 0, 0, ours ? "" : origin});
   if (ours) watch_probes(reinterpret_cast<void*>(real), handle, is_library, module.get());
   return status;
 }
@@ -86,10 +93,27 @@ int get_instance(int (*real)(void**, void*), void** instance, void* handle) {
   return status;
 }
 
+int get_module(int (*real)(void**, void*), void** module, void* library) {
+  if (const int status = load_if_deferred(library)) return status;
+  return get_instance<Module>(real, module, library);
+}
+
+int start_driver(int (*real)(unsigned), unsigned flags) {
+  static std::atomic_flag noted;
+  const int status = real(flags);
+  if (status == 0 && !noted.test_and_set()) jit::append(settings()->ledger, {Kind::StartedDriver});
+  return status;
+}
+
 int unload(int (*real)(void*), void* handle) {
   collect_probes(States<Module>::find(handle).get());
   States<Module>::erase(handle);
   return real(handle);
+}
+
+int unload_library(int (*real)(void*), void* library) {
+  if (void* ours = forget_deferred(library)) unload(real, ours);
+  return unload(real, library);
 }
 
 }  // namespace
@@ -110,13 +134,14 @@ std::string digest_of_kernel(const void* handle) {
   return kernel != nullptr ? kernel->digest : "";
 }
 
+INTERCEPT(kDriver, cuInit, start_driver, (unsigned flags), (flags))
 INTERCEPT(kDriver, cuModuleGetFunction, &get_kernel<false>, (void** out, void* module, const char* name),
           (out, module, name))
 INTERCEPT(kDriver, cuLibraryGetKernel, &get_kernel<true>, (void** out, void* library, const char* name),
           (out, library, name))
-INTERCEPT(kDriver, cuLibraryGetModule, &get_instance<Module>, (void** out, void* library), (out, library))
+INTERCEPT(kDriver, cuLibraryGetModule, get_module, (void** out, void* library), (out, library))
 INTERCEPT(kDriver, cuKernelGetFunction, &get_instance<Kernel>, (void** out, void* kernel), (out, kernel))
 INTERCEPT(kDriver, cuModuleUnload, unload, (void* module), (module))
-INTERCEPT(kDriver, cuLibraryUnload, unload, (void* library), (library))
+INTERCEPT(kDriver, cuLibraryUnload, unload_library, (void* library), (library))
 
 }  // namespace warpsmith::hook

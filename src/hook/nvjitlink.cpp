@@ -4,6 +4,7 @@
 #include "hook/link.h"
 #include "hook/outputs.h"
 #include "hook/states.h"
+#include "jit/outline.h"
 
 namespace warpsmith::hook {
 namespace {
@@ -22,7 +23,8 @@ struct JitLink {
   std::vector<std::string> lto_inputs;
   bool all_lto = true;
   bool any_lto = false;
-  std::string info_log;  // of a link of our objects: the compiler's, then the linker's
+  std::function<void()> complete_as_asked;  // where we have answered in its place, and it has other outputs to give
+  std::string info_log;                     // of a link of our objects: the compiler's, then the linker's
 
   int answer(int status) const { return link.refused() ? kPtxCompileError : status; }
 };
@@ -37,8 +39,11 @@ int create(int (*real)(void**, uint32_t, const char* const*), void** handle, uin
            const char* const* options) {
   const int status = real(handle, count, options);
   std::vector<std::string> copies = copy_options(count, options);
-  if (status == 0 && !find_option(copies, {"ptx"})) Links::put(*handle, {std::move(copies)});
-  return status;
+  if (status != 0 || find_option(copies, {"ptx"})) return status;
+  const std::shared_ptr<JitLink> state = Links::put(*handle, {std::move(copies)});
+  state->link.release = nvjitlink_release(reinterpret_cast<void*>(real));
+  state->link.needs_linker = find_option(state->options, {"r"}).has_value();
+  return 0;
 }
 
 bool looks_like_ptx(std::string_view data) {
@@ -60,7 +65,7 @@ int add(const void* library, void* handle, int type, std::string_view data, cons
   if (!source) return state->answer(state->link.add_other(add_as_asked));
   std::ranges::copy(ptxas_flags(state->options), std::back_inserter(source->flags));
   const auto add_as = [=, held_name = std::string(name != nullptr ? name : "")](int kind, std::string_view input) {
-    return call_sibling(library, "nvJitLinkAddData", handle, kind, input.data(), input.size(), held_name.c_str());
+    return call_nvjitlink(library, "nvJitLinkAddData", handle, kind, input.data(), input.size(), held_name.c_str());
   };
   return state->answer(state->link.add_ptx({std::string(source->ptx()), source->flags,
                                             [=, copy = std::string(data) + '\0'] { return add_as(type, copy); },
@@ -79,33 +84,22 @@ int add_file(int (*real)(void*, int, const char*), void* handle, int type, const
              [&] { return real(handle, type, path); });
 }
 
-// In a second link, so that the program's own is still whole if we have to hand it on. Empty if that link fails.
-std::string link_to_ptx(const void* library, const JitLink& state) {
-  std::vector<const char*> options{"-ptx"};
-  for (const std::string& option : state.options) options.push_back(option.c_str());
-  void* handle = nullptr;
-  int status = call_sibling(library, "nvJitLinkCreate", &handle, static_cast<uint32_t>(options.size()), options.data());
-  const auto step = [&](const char* name, auto... arguments) {
-    if (status == 0) status = call_sibling(library, name, handle, arguments...);
-  };
-  for (const std::string& input : state.lto_inputs) step("nvJitLinkAddData", kLtoInput, input.data(), input.size(), "");
-  step("nvJitLinkComplete");
-  size_t size = 0;
-  step("nvJitLinkGetLinkedPtxSize", &size);
-  std::string ptx(size, '\0');
-  step("nvJitLinkGetLinkedPtx", ptx.data());
-  if (handle != nullptr) call_sibling(library, "nvJitLinkDestroy", &handle);
-  return status == 0 ? ptx.c_str() : "";
+// nvJitLink turns LTO-IR into PTX for us, which we compile as a whole program.
+void compile_lto(const void* library, JitLink& state) {
+  const std::string_view gpu = find_option(state.options, {"arch"}).value_or("");
+  if (!gpu.starts_with("sm_90")) return jit::hand_on(*settings(), {}, jit::kOtherGpu);
+  if (find_option(state.options, {"r"})) return jit::hand_on(*settings(), {}, "LTO-IR in a link that makes an object");
+  const std::string ptx = link_to_ptx(library, state.options, state.lto_inputs);
+  if (jit::uses_function_pointers(ptx)) return jit::hand_on(*settings(), ptx, "LTO-IR that uses function pointers");
+  state.link.response = state.link.compile(ptx, ptxas_flags(state.options));
 }
 
 int complete(int (*real)(void*), void* handle) {
   const std::shared_ptr<JitLink> state = Links::find(handle);
   if (state == nullptr) return real(handle);
   if (state->all_lto && !state->lto_inputs.empty()) {
-    const bool for_us = find_option(state->options, {"arch"}).value_or("").starts_with("sm_90");
-    const std::string ptx = for_us ? link_to_ptx(reinterpret_cast<void*>(real), *state) : "";
-    if (!for_us) jit::hand_on(*settings(), {}, jit::kOtherGpu);
-    if (!ptx.empty()) state->link.response = jit::serve(*settings(), {ptx, ptxas_flags(state->options)});
+    compile_lto(reinterpret_cast<void*>(real), *state);
+    if (state->link.response) state->complete_as_asked = [=] { real(handle); };
   } else if (state->any_lto) {
     jit::hand_on(*settings(), {}, "LTO-IR linked with other kinds of input");
   }
@@ -114,6 +108,13 @@ int complete(int (*real)(void*), void* handle) {
   if (!state->link.log.empty())
     state->info_log = state->link.log + fetch_text(reinterpret_cast<void*>(real), handle, "nvJitLinkGetInfoLog");
   return status;
+}
+
+template <typename Out>
+int get_lto_ir(int (*real)(void*, Out*), void* handle, Out* out) {
+  const std::shared_ptr<JitLink> state = Links::find(handle);
+  if (state != nullptr && state->complete_as_asked) std::exchange(state->complete_as_asked, nullptr)();
+  return real(handle, out);
 }
 
 int destroy(int (*real)(void**), void** handle) {
@@ -141,24 +142,17 @@ std::optional<std::string_view> log_of(void* handle) {
 
 }  // namespace
 
-// nvJitLink.h calls the names that end in its release.
-#define INTERCEPT_RELEASES(name, ...)      \
-  INTERCEPT(kNvJitLink, name, __VA_ARGS__) \
-  INTERCEPT(kNvJitLink, __##name##_13_0, __VA_ARGS__)
-#define INTERCEPT_OUTPUTS(name, output)                  \
-  INTERCEPT_OUTPUT(kNvJitLink, name##Size, name, output) \
-  INTERCEPT_OUTPUT(kNvJitLink, __##name##Size_13_0, __##name##_13_0, output)
-
-INTERCEPT_RELEASES(nvJitLinkCreate, create, (void** handle, uint32_t count, const char* const* options),
-                   (handle, count, options))
-INTERCEPT_RELEASES(nvJitLinkAddData, add_data,
-                   (void* handle, int type, const void* data, size_t size, const char* name),
-                   (handle, type, data, size, name))
-INTERCEPT_RELEASES(nvJitLinkAddFile, add_file, (void* handle, int type, const char* path), (handle, type, path))
-INTERCEPT_RELEASES(nvJitLinkComplete, complete, (void* handle), (handle))
-INTERCEPT_RELEASES(nvJitLinkDestroy, destroy, (void** handle), (handle))
-INTERCEPT_OUTPUTS(nvJitLinkGetLinkedCubin, cubin_of)
-INTERCEPT_OUTPUTS(nvJitLinkGetInfoLog, log_of<false>)
-INTERCEPT_OUTPUTS(nvJitLinkGetErrorLog, log_of<true>)
+INTERCEPT(kNvJitLink, nvJitLinkCreate, create, (void** handle, uint32_t count, const char* const* options),
+          (handle, count, options))
+INTERCEPT(kNvJitLink, nvJitLinkAddData, add_data,
+          (void* handle, int type, const void* data, size_t size, const char* name), (handle, type, data, size, name))
+INTERCEPT(kNvJitLink, nvJitLinkAddFile, add_file, (void* handle, int type, const char* path), (handle, type, path))
+INTERCEPT(kNvJitLink, nvJitLinkComplete, complete, (void* handle), (handle))
+INTERCEPT(kNvJitLink, nvJitLinkDestroy, destroy, (void** handle), (handle))
+INTERCEPT(kNvJitLink, nvJitLinkGetLinkedLTOIRSize, &get_lto_ir<size_t>, (void* handle, size_t* size), (handle, size))
+INTERCEPT(kNvJitLink, nvJitLinkGetLinkedLTOIR, &get_lto_ir<void>, (void* handle, void* into), (handle, into))
+INTERCEPT_OUTPUT(kNvJitLink, nvJitLinkGetLinkedCubinSize, nvJitLinkGetLinkedCubin, cubin_of)
+INTERCEPT_OUTPUT(kNvJitLink, nvJitLinkGetInfoLogSize, nvJitLinkGetInfoLog, log_of<false>)
+INTERCEPT_OUTPUT(kNvJitLink, nvJitLinkGetErrorLogSize, nvJitLinkGetErrorLog, log_of<true>)
 
 }  // namespace warpsmith::hook

@@ -28,6 +28,18 @@ int compile_to_ptx(Compile real, void* program, const std::vector<std::string>& 
   return real(program, static_cast<int>(words.size()), words.data());
 }
 
+std::string_view why_not_for_us(const std::vector<std::string>& options, std::string_view gpu) {
+  if (gpu != "sm_90" && gpu != "sm_90a") return jit::kOtherGpu;
+  if (find_option(options, {"ewp", "extensible-whole-program"})) return jit::kLinked;
+  return find_option(options, {"enable-tile", "tile-only", "default-tile"}) ? "tile kernels have no PTX" : "";
+}
+
+int release_of(Compile real) {
+  int major = 0, minor = 0;
+  call_sibling(real, "nvrtcVersion", &major, &minor);
+  return major;
+}
+
 int compile(Compile real, void* program, int count, const char* const* words) {
   Programs::erase(program);
   const std::vector<std::string> options = copy_options(std::max(count, 0), words);
@@ -38,10 +50,9 @@ int compile(Compile real, void* program, int count, const char* const* words) {
   const auto fetch = [&](const std::string& getter) {
     return fetch_text(reinterpret_cast<void*>(real), program, getter);
   };
-  const bool extensible = find_option(options, {"ewp", "extensible-whole-program"}).has_value();
-  if (extensible || (gpu != "sm_90" && gpu != "sm_90a")) {
+  if (const std::string_view reason = why_not_for_us(options, gpu); !reason.empty()) {
     const int status = real(program, count, words);
-    if (status == 0) jit::hand_on(*settings(), fetch("nvrtcGetPTX"), extensible ? jit::kLinked : jit::kOtherGpu);
+    if (status == 0) jit::hand_on(*settings(), fetch("nvrtcGetPTX"), reason);
     return status;
   }
 
@@ -50,7 +61,8 @@ int compile(Compile real, void* program, int count, const char* const* words) {
   if (find_option(options, {"rdc", "relocatable-device-code"}) == "true" || find_option(options, {"dc", "device-c"})) {
     flags.emplace_back("--compile-only");
   }
-  std::optional<jit::Response> response = jit::serve(*settings(), {fetch("nvrtcGetPTX"), std::move(flags)});
+  std::optional<jit::Response> response =
+      jit::serve(*settings(), {.ptx = fetch("nvrtcGetPTX"), .flags = std::move(flags), .release = release_of(real)});
   if (!response) return real(program, count, words);
   Programs::put(program, {std::move(response->cubin), fetch("nvrtcGetProgramLog") + response->log});
   return response->status == jit::Response::Status::Compiled ? 0 : kCompilationError;

@@ -1,11 +1,7 @@
 #include "jit/choice.h"
 
-#include <cxxabi.h>
-
-#include <cstdlib>
-#include <memory>
-
 #include "support/error.h"
+#include "support/names.h"
 
 namespace warpsmith::jit {
 
@@ -19,9 +15,7 @@ Choice::Pattern::Pattern(const std::string& text) {
 
 bool Choice::Pattern::found_in(const std::string& kernel) const {
   const auto matches = [this](const char* name) { return regexec(&compiled_, name, 0, nullptr, 0) == 0; };
-  const std::unique_ptr<char, void (*)(void*)> plain(
-      kernel.starts_with("_Z") ? abi::__cxa_demangle(kernel.c_str(), nullptr, nullptr, nullptr) : nullptr, std::free);
-  return matches(kernel.c_str()) || (plain != nullptr && matches(plain.get()));
+  return matches(kernel.c_str()) || matches(demangled(kernel).c_str());
 }
 
 Choice::Choice(const Settings& settings) {

@@ -156,7 +156,7 @@ bool is_our_cubin(ByteView image) try {
   const auto header = load<Elf64_Ehdr>(image, 0);
   for (uint64_t i = 0; i < header.e_shnum; ++i) {
     const auto section = load<Elf64_Shdr>(image, header.e_shoff + i * sizeof(Elf64_Shdr));
-    if (section.sh_type != SHT_NOTE) continue;
+    if (section.sh_type != SHT_NOTE && i != header.e_shstrndx) continue;
     if (text_of(part(image, section.sh_offset, section.sh_size)).find(kTool) != std::string_view::npos) return true;
   }
   return false;

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "support/file.h"
+#include "support/names.h"
 #include "support/text.h"
 
 namespace warpsmith::jit {
@@ -43,9 +44,10 @@ std::vector<std::string> list_troubles(const std::vector<Entry>& entries) {
   for (const Entry& entry : entries) {
     switch (entry.kind) {
       case Kind::Started: unfinished[entry.name] += 1; continue;
-      case Kind::Refused: troubles.insert(fmt::format("refused {}: {}", entry.name, entry.reason)); break;
+      case Kind::Refused: troubles.insert(fmt::format("refused {}: {}", demangled(entry.name), entry.reason)); break;
       case Kind::FellBack:
-        troubles.insert(fmt::format("refused {}, and gave it to NVIDIA's compiler: {}", entry.name, entry.reason));
+        troubles.insert(
+            fmt::format("refused {}, and gave it to NVIDIA's compiler: {}", demangled(entry.name), entry.reason));
         break;
       case Kind::Compiled:
       case Kind::Cached:
@@ -55,12 +57,31 @@ std::vector<std::string> list_troubles(const std::vector<Entry>& entries) {
     unfinished[entry.name] -= 1;
   }
   for (const auto& [name, count] : unfinished) {
-    if (count > 0) troubles.insert(fmt::format("did not finish {}: the process crashed or was stopped", name));
+    if (count > 0)
+      troubles.insert(fmt::format("did not finish {}: the process crashed or was stopped", demangled(name)));
   }
   std::vector<std::string> lines(troubles.begin(), troubles.end());
   if (lines.size() > kMaxListed) {
     lines.resize(kMaxListed);
     lines.push_back(fmt::format("and {} more like these", troubles.size() - kMaxListed));
+  }
+  return lines;
+}
+
+// A program that used the GPU but gave us no PTX would otherwise seem to have run our code.
+std::vector<std::string> explain_absence(const std::vector<Entry>& entries) {
+  std::map<std::string_view, uint64_t> origins;
+  for (const Entry& entry : entries) {
+    if (entry.kind == Kind::LoadedOther) ++origins[entry.reason];
+    if (entry.kind != Kind::LoadedOther && entry.kind != Kind::StartedDriver) return {};
+  }
+  constexpr std::string_view kNothing = "nothing reached Warpsmith";
+  if (entries.empty()) return {};
+  if (origins.empty()) return {fmt::format("{}: the program started the driver, but asked it for no kernel", kNothing)};
+  std::vector<std::string> lines;
+  lines.reserve(origins.size());
+  for (const auto& [origin, kernels] : origins) {
+    lines.push_back(fmt::format("{}: {} came already compiled, {}", kNothing, count_of(kernels, "kernel"), origin));
   }
   return lines;
 }
@@ -112,6 +133,7 @@ std::vector<std::string> summarise(const std::vector<Entry>& entries, bool brief
     lines.push_back(fmt::format("the program loaded {}: {} ours, {} not", count_of(loaded, "kernel"),
                                 count[Kind::LoadedOurs], count[Kind::LoadedOther]));
   }
+  std::ranges::move(explain_absence(entries), std::back_inserter(lines));
   return lines;
 }
 

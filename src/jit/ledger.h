@@ -18,7 +18,8 @@ struct Entry {
     FellBack = 'f',  // refused, then handed on
     HandedOn = 'n',  // never tried
     LoadedOurs = 'O',
-    LoadedOther = 'N',
+    LoadedOther = 'N',  // the reason says how it came
+    StartedDriver = 'd',
   };
 
   Kind kind;

@@ -1,76 +1,83 @@
 #include "jit/nvidia.h"
 
-#include <spawn.h>
 #include <sys/mman.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
+#include <cstdlib>
 #include <cstring>
 
-#include "support/error.h"
+#include "jit/digest.h"
 #include "support/file.h"
+#include "support/process.h"
 
 namespace warpsmith::jit {
 namespace {
 
+int make_memory_file(unsigned flags) {
+  const int number = memfd_create("warpsmith", flags);
+  if (number < 0) fail("cannot make a temporary file: {}", std::strerror(errno));
+  return number;
+}
+
+std::string path_of(int descriptor) { return fmt::format("/proc/{}/fd/{}", getpid(), descriptor); }
+
 // A file with no name, which a child can open for as long as this lives.
 class MemoryFile {
  public:
-  MemoryFile() : number_(memfd_create("warpsmith", MFD_CLOEXEC)) {
-    if (number_ < 0) fail("cannot make a temporary file: {}", std::strerror(errno));
-  }
+  MemoryFile() = default;
   MemoryFile(const MemoryFile&) = delete;
   MemoryFile& operator=(const MemoryFile&) = delete;
   ~MemoryFile() { close(number_); }
 
-  int number() const { return number_; }
-  std::string path() const { return fmt::format("/proc/{}/fd/{}", getpid(), number_); }
+  std::string path() const { return path_of(number_); }
 
  private:
-  int number_;
+  int number_ = make_memory_file(MFD_CLOEXEC);
 };
 
-std::vector<char*> arguments_of(const Settings& settings, const std::vector<std::string>& words) {
-  if (settings.nvidia_ptxas.empty())
-    fail("this needs NVIDIA's ptxas, and `warpsmith exec` found none: try --fallback or --ptxas");
-  std::vector<char*> arguments{const_cast<char*>(settings.nvidia_ptxas.c_str())};
-  for (const std::string& word : words) arguments.push_back(const_cast<char*>(word.c_str()));
-  arguments.push_back(nullptr);
-  return arguments;
+// Its environment is ours, less what would turn ptxas back into Warpsmith.
+Invocation invocation_of(const Settings& settings, const std::vector<std::string>& words) {
+  if (settings.nvidia_ptxas.empty()) fail("this needs NVIDIA's ptxas, and `warpsmith exec` found none: try --ptxas");
+  Invocation invocation{{settings.nvidia_ptxas}, std::vector<std::string>()};
+  invocation.words.insert(invocation.words.end(), words.begin(), words.end());
+  for (char** variable = environ; variable != nullptr && *variable != nullptr; ++variable) {
+    if (!std::string_view(*variable).starts_with(kLedgerVariable)) invocation.environment->emplace_back(*variable);
+  }
+  return invocation;
 }
 
-// Ours, less what would turn ptxas back into Warpsmith.
-std::vector<char*> plain_environment() {
-  std::vector<char*> variables;
-  for (char** variable = environ; variable != nullptr && *variable != nullptr; ++variable) {
-    if (!std::string_view(*variable).starts_with(kLedgerVariable)) variables.push_back(*variable);
+std::string version_of_nvidia_ptxas(const Settings& settings) {
+  const std::string note = fmt::format("{}/version-{}", settings.releases, digest({settings.nvidia_ptxas}));
+  if (access(note.c_str(), R_OK) == 0) return read_file(note);
+  std::string text = run_process(invocation_of(settings, {"--version"})).output;
+  try {
+    if (!settings.releases.empty()) write_file(note, text);
+  } catch (const Error&) {
+    // A process may outlive `exec` and its folder.
   }
-  variables.push_back(nullptr);
-  return variables;
+  return text;
 }
 
 }  // namespace
 
 void become_nvidia_ptxas(const Settings& settings, const std::vector<std::string>& words) {
-  const std::vector<char*> arguments = arguments_of(settings, words);
-  execve(arguments[0], arguments.data(), plain_environment().data());
-  fail("cannot start {}: {}", settings.nvidia_ptxas, std::strerror(errno));
+  const Invocation ptxas = invocation_of(settings, words);
+  execve(ptxas.words[0].c_str(), c_strings(ptxas.words).data(), c_strings(*ptxas.environment).data());
+  throw CannotStart(ptxas.words[0], errno);
 }
 
-std::string run_nvidia_ptxas(const Settings& settings, const std::vector<std::string>& words) {
-  const std::vector<char*> arguments = arguments_of(settings, words);
-  const MemoryFile output;
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, output.number(), STDOUT_FILENO);
-  pid_t child = 0;
-  const int cause = posix_spawn(&child, arguments[0], &actions, nullptr, arguments.data(), plain_environment().data());
-  posix_spawn_file_actions_destroy(&actions);
-  if (cause != 0) fail("cannot start {}: {}", settings.nvidia_ptxas, std::strerror(cause));
-  int status = 0;
-  TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
-  if (status != 0) fail("{} failed", settings.nvidia_ptxas);
-  return read_file(output.path());
+Release release_of_nvidia_ptxas(const Settings& settings) {
+  constexpr std::string_view kRelease = "release ";
+  const std::string text = version_of_nvidia_ptxas(settings);
+  const size_t at = text.find(kRelease);
+  if (at == std::string::npos) return {};
+  return {std::atoi(&text[at + kRelease.size()]), text.substr(at, text.find('\n', at) - at)};
+}
+
+std::string keep_for_nvidia_ptxas(std::string_view text) {
+  const int file = make_memory_file(0);
+  write_file(path_of(file), text);
+  return path_of(file);
 }
 
 Bytes compile_with_nvidia(const Settings& settings, std::vector<std::string> flags, std::string_view ptx) {
@@ -78,7 +85,8 @@ Bytes compile_with_nvidia(const Settings& settings, std::vector<std::string> fla
   const MemoryFile output;
   write_file(input.path(), ptx);
   flags.insert(flags.end(), {input.path(), "-o", output.path()});
-  run_nvidia_ptxas(settings, flags);
+  const Finished finished = run_process(invocation_of(settings, flags));
+  if (finished.status != 0) fail("NVIDIA's ptxas failed: {}", finished.complaint(settings.nvidia_ptxas));
   const std::string cubin = read_file(output.path());
   return {cubin.begin(), cubin.end()};
 }

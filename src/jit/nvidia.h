@@ -9,11 +9,19 @@
 
 namespace warpsmith::jit {
 
-// Replaces this process.
+// Replaces this process. `words` follow the program's name.
 [[noreturn]] void become_nvidia_ptxas(const Settings& settings, const std::vector<std::string>& words);
 
-// Gives its standard output, or throws an Error if it fails.
-std::string run_nvidia_ptxas(const Settings& settings, const std::vector<std::string>& words);
+struct Release {
+  int major = 0;     // 0 if the program does not answer as a ptxas does
+  std::string text;  // as in "release 12.8, V12.8.93"
+};
+
+// Asks each ptxas only once in a run of `exec`, since starting one takes longer than we take to compile.
+Release release_of_nvidia_ptxas(const Settings& settings);
+
+// Puts text in a file with no name, which this process keeps when it becomes ptxas, and gives a path to it.
+std::string keep_for_nvidia_ptxas(std::string_view text);
 
 Bytes compile_with_nvidia(const Settings& settings, std::vector<std::string> flags, std::string_view ptx);
 

@@ -22,6 +22,35 @@ std::string_view trimmed(std::string_view text) {
   return text.substr(0, text.find_last_not_of(kBlanks) + 1);
 }
 
+// Gives the next name, directive, opcode or single character, past blanks, comments and strings. Empty at the end.
+std::string_view take_token(std::string_view& text) {
+  while (true) {
+    text.remove_prefix(std::min(text.find_first_not_of(kBlanks), text.size()));
+    const std::string_view end = text.starts_with("//")   ? "\n"
+                                 : text.starts_with("/*") ? "*/"
+                                 : text.starts_with('"')  ? "\""
+                                                          : "";
+    if (end.empty()) break;
+    const size_t at = text.find(end, end.size());
+    text.remove_prefix(at == std::string_view::npos ? text.size() : at + end.size());
+  }
+  size_t length = 0;
+  while (length < text.size() && (is_name_character(text[length]) || (length == 0 && text[0] == '.'))) ++length;
+  const std::string_view token = text.substr(0, std::max<size_t>(length, 1));
+  text.remove_prefix(token.size());
+  return token;
+}
+
+// The function that a declaration or a call names: the first name outside parentheses.
+std::string_view take_function_name(std::string_view& text) {
+  int depth = 0;
+  for (std::string_view token; !(token = take_token(text)).empty();) {
+    depth += token == "(" ? 1 : token == ")" ? -1 : 0;
+    if (depth == 0 && is_name_character(token[0])) return token;
+  }
+  return {};
+}
+
 }  // namespace
 
 std::vector<std::string_view> kernel_names(std::string_view ptx) {
@@ -45,6 +74,25 @@ std::vector<std::string_view> kernel_names(std::string_view ptx) {
     if (!in_comment && !name.empty() && seen.insert(name).second) names.push_back(name);
   }
   return names;
+}
+
+std::string_view target_of(std::string_view ptx) {
+  for (std::string_view token; !(token = take_token(ptx)).empty();) {
+    if (token == ".target") return take_token(ptx);
+  }
+  return {};
+}
+
+// PTX declares a function before any use of it.
+bool uses_function_pointers(std::string_view ptx) {
+  if (ptx.find(".func") == std::string_view::npos && ptx.find(".callprototype") == std::string_view::npos) return false;
+  std::unordered_set<std::string_view> functions;
+  for (std::string_view token; !(token = take_token(ptx)).empty();) {
+    if (token == ".func") functions.insert(take_function_name(ptx));
+    if (token == "call") take_function_name(ptx);
+    if (token == ".callprototype" || functions.contains(token)) return true;
+  }
+  return false;
 }
 
 std::string stable_name(std::string_view ptx, const compiler::Options& options) {

@@ -28,6 +28,7 @@ using Kind = Entry::Kind;
 
 // Less PTX than this compiles about as fast as its cubin is written and read back.
 constexpr size_t kLeastCachedBytes = 4096;
+constexpr int kOldestRelease = 12, kNewestRelease = 13;  // of CUDA, whose cubin formats we write
 constexpr std::string_view kNotChosen = "not chosen by --only or --skip";
 
 bool exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
@@ -38,15 +39,14 @@ std::string one_a_line(const std::vector<std::string>& words) {
   return text;
 }
 
-// The first error of a log, without the words that are the same in all.
-std::string first_error(std::string_view log) {
-  const size_t at = std::min({log.find("error   : "), log.find("fatal   : "), log.size()});
-  const size_t start = log.rfind('\n', at) + 1;
-  const std::string_view place = log.substr(start, at - start);
-  const size_t line = place.rfind("line ");
-  const std::string_view cause = log.substr(at, log.find('\n', at) - at);
-  return fmt::format("{}{}", line == std::string_view::npos ? "" : place.substr(line),
-                     cause.substr(std::min(cause.find(':') + 2, cause.size())));
+std::string name_of(const std::vector<std::string_view>& kernels) {
+  return std::string(kernels.empty() ? "a module without kernels" : kernels[0]);
+}
+
+// Our cubin must suit both the driver and the tools that the program uses, and newer ones take older formats.
+int oldest_release(const Settings& settings, const Request& request) {
+  const int driver = parse_number<int>(settings.driver_release).value_or(kNewestRelease);
+  return std::min(driver, request.release != 0 ? request.release : kNewestRelease);
 }
 
 class Job {
@@ -56,18 +56,18 @@ class Job {
     chosen_ = std::ranges::count_if(kernels_, [this](std::string_view kernel) { return choice_.is_ours(kernel); });
     if (flags_.options.tuning_store.empty() && !flags_.options.relocatable)
       flags_.options.tuning_store = settings.tuning;
-    name_ = kernels_.empty() ? "a module without kernels" : kernels_[0];
+    if (release_ == kOldestRelease) flags_.options.cubin_format = cubin::FileFormat::Cuda12;
     for (const std::string_view probe : split(settings.probes, "\n")) flags_.options.probes.emplace_back(probe);
   }
 
   std::optional<Response> run() {
-    if (flags_.for_other_gpu || (chosen_ == 0 && !kernels_.empty())) {
-      if (!flags_.options.check_only) hand_on(settings_, request_.ptx, flags_.for_other_gpu ? kOtherGpu : kNotChosen);
+    if (const std::string_view reason = why_not_for_us(); !reason.empty()) {
+      if (!flags_.options.check_only) hand_on(settings_, request_.ptx, reason);
       return std::nullopt;
     }
     if (!settings_.dump.empty() || !settings_.overrides.empty()) name_ = stable_name(request_.ptx, flags_.options);
     if (flags_.options.check_only && !flags_.fault) {
-      Response response = ptxas::respond(flags_, request_.ptx, request_.file);
+      Response response = respond();
       if (response.status == Response::Status::Compiled) return response;
     }
     note(Kind::Started);
@@ -80,7 +80,23 @@ class Job {
 
  private:
   static Response failure(const Error& error, std::string_view file = {}) {
-    return {Response::Status::Failed, {}, ptxas::message("fatal", error.what(), file, error.location)};
+    return {.status = Response::Status::Failed,
+            .log = ptxas::message("fatal", error.what(), file, error.location),
+            .fault = error.location,
+            .cause = error.what()};
+  }
+
+  std::string_view why_not_for_us() const {
+    if (flags_.for_other_gpu) return kOtherGpu;
+    if (release_ < kOldestRelease) return "the driver or the program's tools are older than CUDA 12";
+    return chosen_ == 0 && !kernels_.empty() ? kNotChosen : "";
+  }
+
+  // A fault of ours, or a lack of memory, is a refusal like any other.
+  Response respond() const try {
+    return ptxas::respond(flags_, request_.ptx, request_.file);
+  } catch (const std::exception& error) {
+    return failure(Error({}, fmt::format("internal error: {}", error.what())));
   }
 
   void note(Kind kind, std::string reason = {}) const {
@@ -91,7 +107,8 @@ class Job {
 
   std::optional<Response> refuse(Response response) const {
     const bool falls_back = !settings_.fallback.empty();
-    note(falls_back ? Kind::FellBack : Kind::Refused, first_error(response.log));
+    const std::string place = response.fault.line != 0 ? fmt::format("line {}; ", response.fault.line) : "";
+    note(falls_back ? Kind::FellBack : Kind::Refused, place + response.cause);
     return falls_back ? std::nullopt : std::optional(std::move(response));
   }
 
@@ -110,7 +127,9 @@ class Job {
   // A user who edits code wants that code or an error, so this never falls back.
   Response assemble(const std::string& path) const {
     try {
-      return finish(Kind::Overridden, {.cubin = cubin::write(assembly::assemble(read_file(path)))});
+      cubin::Module module = assembly::assemble(read_file(path));
+      module.format = flags_.options.cubin_format;
+      return finish(Kind::Overridden, {.cubin = cubin::write(module)});
     } catch (const Error& error) {
       note(Kind::Refused, fmt::format("{}:{}: {}", path, error.location.line, error.what()));
       return failure(error, path);
@@ -122,11 +141,13 @@ class Job {
     const bool cached = flags_.options.tuning_store.empty() && request_.may_cache && !settings_.cache.empty() &&
                         request_.ptx.size() >= kLeastCachedBytes;
     const Cache cache(settings_.cache);
-    const std::string key = cached ? digest({build_id(), one_a_line(flags_.words), request_.file, request_.ptx}) : "";
+    const std::string key =
+        cached ? digest({build_id(), std::to_string(release_), one_a_line(flags_.words), request_.file, request_.ptx})
+               : "";
     std::optional<Response> response = cached ? cache.find(key) : std::nullopt;
     const Kind kind = response ? Kind::Cached : Kind::Compiled;
     if (!response) {
-      response = ptxas::respond(flags_, request_.ptx, request_.file);
+      response = respond();
       if (response->status != Response::Status::Compiled) return refuse(std::move(*response));
       if (cached) cache.store(key, *response);
     }
@@ -141,6 +162,7 @@ class Job {
       std::vector<std::string> flags{ours.arch_specific ? "--gpu-name=sm_90a" : "--gpu-name=sm_90"};
       flags.insert(flags.end(), flags_.words.begin(), flags_.words.end());
       cubin::Module theirs = cubin::read(compile_with_nvidia(settings_, flags, request_.ptx));
+      theirs.format = ours.format;
       image = cubin::write(mix(std::move(ours), std::move(theirs), [this](auto k) { return choice_.is_ours(k); }));
       append(settings_.ledger, {Kind::HandedOn, name_, kernels_.size() - chosen_, 0, std::string(kNotChosen)});
     } catch (const Error& error) {
@@ -166,16 +188,25 @@ class Job {
   const Choice choice_;
   const std::vector<std::string_view> kernels_;
   size_t chosen_;  // how many of them are for us
-  std::string name_;
+  std::string name_ = name_of(kernels_);
+  const int release_ = oldest_release(settings_, request_);
   ptxas::Flags flags_ = ptxas::parse_known_flags(request_.flags);
 };
 
 }  // namespace
 
-std::optional<Response> serve(const Settings& settings, const Request& request) { return Job(settings, request).run(); }
+std::optional<Response> serve(const Settings& settings, const Request& request) {
+  if (target_of(request.ptx).empty()) return std::nullopt;
+  return Job(settings, request).run();
+}
 
 void hand_on(const Settings& settings, std::string_view ptx, std::string_view reason) {
   append(settings.ledger, {Kind::HandedOn, {}, kernel_names(ptx).size(), 0, std::string(reason)});
+}
+
+void note_fallback(const Settings& settings, std::string_view ptx, std::string_view reason) {
+  const std::vector<std::string_view> kernels = kernel_names(ptx);
+  append(settings.ledger, {Kind::FellBack, name_of(kernels), kernels.size(), 0, std::string(reason)});
 }
 
 }  // namespace warpsmith::jit

@@ -18,10 +18,11 @@ struct Request {
   std::vector<std::string> flags;  // ptxas's
   std::string_view file = compiler::ptxas::kTextInput;
   bool may_cache = true;  // the programs that start a ptxas have caches of their own
+  int release = 0;        // the major release of the CUDA tool or driver that we stand in for, if that is known
 };
 
 // Gives nothing if the module is for NVIDIA's compiler: the caller then does what it would have done without us.
-// Either way, the ledger hears of it.
+// Either way, the ledger hears of it, unless the text has no .target: that is a client asking what PTX is supported.
 std::optional<Response> serve(const Settings& settings, const Request& request);
 
 constexpr std::string_view kOtherGpu = "for another GPU";
@@ -29,5 +30,8 @@ constexpr std::string_view kLinked = "left for the loader to link";
 
 // Tells the ledger of a module that a door hands on for a reason of its own.
 void hand_on(const Settings& settings, std::string_view ptx, std::string_view reason);
+
+// Tells the ledger that our work on a module came to nothing after all, and that NVIDIA's compiler has it now.
+void note_fallback(const Settings& settings, std::string_view ptx, std::string_view reason);
 
 }  // namespace warpsmith::jit

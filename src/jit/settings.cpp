@@ -22,6 +22,9 @@ constexpr std::pair<const char*, std::string Settings::*> kVariables[] = {
     {"WARPSMITH_EXEC_SOURCES", &Settings::sources},
     {"WARPSMITH_EXEC_PROBES", &Settings::probes},
     {"WARPSMITH_EXEC_READINGS", &Settings::readings},
+    {"WARPSMITH_EXEC_RELEASES", &Settings::releases},
+    {"WARPSMITH_EXEC_DRIVER_RELEASE", &Settings::driver_release},
+    {"WARPSMITH_EXEC_SUPERVISOR", &Settings::supervisor},
 };
 
 }  // namespace

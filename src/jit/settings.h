@@ -10,7 +10,7 @@ namespace warpsmith::jit {
 struct Settings {
   std::string ledger;        // the file that each process reports to
   std::string our_ptxas;     // warpsmith-ptxas
-  std::string nvidia_ptxas;  // for what we hand on
+  std::string nvidia_ptxas;  // for what we hand on, where the program asked for no ptxas of its own
   std::string fallback;      // any text: hand on what we refuse
   std::string only;          // patterns for the names of kernels
   std::string skip;
@@ -18,18 +18,21 @@ struct Settings {
   std::string overrides;
   std::string cache;
   std::string tuning;
-  std::string sources;   // gets DIGEST.ptx and DIGEST.flags for each cubin that we make: see digest.h
-  std::string probes;    // one a line
-  std::string readings;  // gets NAME.table and NAME.buffer for each probed module that is loaded
+  std::string sources;         // gets DIGEST.ptx and DIGEST.flags for each cubin that we make: see digest.h
+  std::string probes;          // one a line
+  std::string readings;        // gets NAME.table and NAME.buffer for each probed module that is loaded
+  std::string releases;        // a folder that remembers what each ptxas says of its version
+  std::string driver_release;  // the major number of the CUDA release that the driver is for
+  std::string supervisor;      // the process id of `exec`
 
   // Nothing, in a process that is not under `exec`.
   static std::optional<Settings> from_environment();
   void export_to_environment() const;
-
-  // Whether some code that we could be asked for may come from NVIDIA's compiler.
-  bool hands_on() const { return !fallback.empty() || !only.empty() || !skip.empty(); }
 };
 
 extern const char kLedgerVariable[];  // a process is under `exec` if it has this
+
+// Under `exec`, warpsmith-ptxas may get this and a path as its first two words: the ptxas that the program asked for.
+inline constexpr char kInPlaceOf[] = "--in-place-of";
 
 }  // namespace warpsmith::jit

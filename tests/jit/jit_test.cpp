@@ -119,6 +119,20 @@ TEST(Outline, FindsEachKernelOnce) {
               ElementsAre("a", "$b"));
 }
 
+TEST(Outline, FindsTheTargetPastComments) {
+  EXPECT_EQ(target_of("// .target sm_80\r\n/* .target sm_70 */.version 8.0\r\n.target\tsm_90a, debug"), "sm_90a");
+  EXPECT_EQ(target_of(".version 99.99 // .target"), "");
+}
+
+TEST(Outline, TellsAFunctionsAddressFromACall) {
+  const std::string declared = ".func (.param .b32 r) f(.param .b32 a);\n.func (.param .b32 r) f(.param .b32 a) {}\n";
+  EXPECT_FALSE(uses_function_pointers(declared + "call.uni (r),\nf, (a); // f\n.file 1 \"f\"\nmov.u64 f2, $f;"));
+  for (const char* use : {"mov.u64 p, f;", ".global .u64 table[2] = {0,f};", "call f, (a); .calltargets f;",
+                          "P: .callprototype _ (); call p, P;"}) {
+    EXPECT_TRUE(uses_function_pointers(declared + use)) << use;
+  }
+}
+
 TEST(Outline, ANameFollowsTheCodeAlone) {
   const std::string name = stable_name(".entry k() {\nret;\n}\n", {});
   EXPECT_EQ(name, stable_name(".entry k() { // x\r\n\tret;\r\n}\r\n.file 1 \"/a\"\r\n.b8 47", {}));

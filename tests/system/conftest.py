@@ -28,6 +28,15 @@ class Program:
         return done
 
 
+class Warpsmith(Program):
+    """A fallback to NVIDIA's compiler would hide our faults, so here a test has to ask for it."""
+
+    def __call__(self, *arguments, **options):
+        if arguments[:1] in (("exec",), ("record",)) and "--fallback" not in arguments:
+            arguments = (arguments[0], "--no-fallback", *arguments[1:])
+        return super().__call__(*arguments, **options)
+
+
 def nvidia_tool(name):
     return Program(shutil.which(name) or pytest.skip(f"{name} is not on PATH"))
 
@@ -55,7 +64,7 @@ def saxpy():
 
 @pytest.fixture(scope="session")
 def warpsmith():
-    return Program(BIN / "warpsmith")
+    return Warpsmith(BIN / "warpsmith")
 
 
 @pytest.fixture(scope="session")

@@ -88,13 +88,20 @@ class TestCommand:
     def test_a_missing_program_is_status_127(self, warpsmith):
         assert "cannot start 'absent'" in warpsmith("exec", "--", "absent", status=127).stderr
 
-    def test_passes_on_a_signal_and_still_reports(self, warpsmith):
-        command = [warpsmith.path, "exec", "--", "sh", "-c", "echo; exec sleep 60"]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
-            process.stdout.readline()
-            process.terminate()
-            assert process.wait(30) == 128 + signal.SIGTERM
-            assert "refused 0" in process.stderr.read()
+    def test_runs_a_script_with_no_shebang(self, warpsmith):
+        Path("script").write_text('echo "$@"; exit 3')
+        Path("script").chmod(0o755)
+        assert warpsmith("exec", "--", "./script", "a  b", status=3).stdout == "a  b\n"
+
+    def test_needs_no_tmpdir_and_survives_losing_its_own(self, warpsmith, monkeypatch):
+        monkeypatch.setenv("TMPDIR", "absent")
+        done = warpsmith("exec", "--", "sh", "-c", 'rm "$WARPSMITH_EXEC_LEDGER"; exit 3', status=3)
+        assert "no summary" in done.stderr
+
+    def test_leaves_alone_what_chooses_a_clients_compiler(self, warpsmith, monkeypatch):
+        monkeypatch.setenv("XLA_FLAGS", "flags.txt")
+        seen = warpsmith("exec", "--", "env").stdout
+        assert "XLA_FLAGS=flags.txt\n" in seen and "TRITON_PTXAS" not in seen
 
     @pytest.mark.parametrize(
         ("flags", "message"),
@@ -109,13 +116,14 @@ class TestCommand:
         done = warpsmith("exec", *flags, "--", "echo", "ran", status=1)
         assert message in done.stderr and done.stdout == ""
 
-    def test_keeps_clients_caches_apart_and_leaves_nothing_else(self, warpsmith, monkeypatch, tmp_path):
+    @pytest.mark.parametrize("variable", ["CUPY_CACHE_DIR", "TORCH_EXTENSIONS_DIR"])
+    def test_keeps_clients_caches_apart_and_leaves_nothing_else(self, warpsmith, monkeypatch, tmp_path, variable):
         (tmp_path / "tmp").mkdir()
         monkeypatch.setenv("TMPDIR", str(tmp_path / "tmp"))
-        monkeypatch.setenv("CUPY_CACHE_DIR", "theirs")
+        monkeypatch.setenv(variable, "theirs")
         modes = [[], [], ["--fallback"], ["--no-cache"]]
         usual, again, fallback, fresh = (
-            warpsmith("exec", *m, "--", "printenv", "CUPY_CACHE_DIR").stdout for m in modes
+            warpsmith("exec", *m, "--", "printenv", variable).stdout for m in modes
         )
         assert usual == again != fallback and usual.startswith(str(tmp_path / "cache"))
         assert fresh.startswith(str(tmp_path / "tmp")) and not os.listdir("tmp")
@@ -129,13 +137,74 @@ class TestCommand:
         left = os.listdir("cache/clients")
         assert len(left) == 3 and "0" * 16 not in left
 
-    def test_works_from_a_path_with_a_space(self, warpsmith, offline):
+    def test_works_from_a_path_with_a_space(self, warpsmith, offline, monkeypatch, tmp_path):
+        monkeypatch.setenv("TMPDIR", str(tmp_path / "my tools"))
         for part in ("bin/warpsmith", "bin/warpsmith-ptxas", "lib/libwarpsmith-hook.so"):
             Path("my tools", part).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(warpsmith.path.parents[1] / part, Path("my tools", part))
         program = [sys.executable, "-BSc", f"from client import *\n{LOAD}"]
         subprocess.run(["my tools/bin/warpsmith", "exec", "--", *program], check=True)
         assert read("received") == offline()
+
+
+class TestSignals:
+    # Python's own handlers merge signals that come close together, but its wake-up file gets a byte for each.
+    COUNT = """
+import os, signal
+taken, woken = os.pipe()
+os.set_blocking(woken, False)
+signal.set_wakeup_fd(woken)
+for each in (signal.SIGINT, signal.SIGTERM):
+    signal.signal(each, lambda *_: None)
+print(os.getpid(), flush=True)
+while (number := os.read(taken, 1)[0]) != signal.SIGTERM:
+    print(number, flush=True)"""
+
+    @pytest.fixture
+    def start(self, warpsmith):
+        def start(*command):
+            streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+            return subprocess.Popen([warpsmith.path, "exec", "--", *command], start_new_session=True, **streams)
+
+        return start
+
+    @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+    def test_reports_and_then_dies_by_the_programs_signal(self, start, number):
+        code = "import signal; signal.signal(2, signal.SIG_DFL); print(flush=True); signal.pause()"
+        with start(sys.executable, "-Sc", code) as process:
+            process.stdout.readline()
+            process.send_signal(number)
+            assert process.wait(30) == -number and "refused 0" in process.stderr.read()
+
+    def test_a_status_like_a_signals_stays_a_status(self, warpsmith):
+        warpsmith("exec", "--", "sh", "-c", "exit 130", status=130)
+
+    def test_each_arrives_once_whether_sent_to_us_or_to_the_group(self, start):
+        with start(sys.executable, "-Sc", self.COUNT) as process:
+            process.stdout.readline()
+            for send in (os.killpg, os.kill, os.killpg, os.killpg, os.kill):
+                # Stopped, `exec` cannot pass on a copy so soon that the kernel merges the two.
+                os.kill(process.pid, signal.SIGSTOP)
+                os.waitpid(process.pid, os.WUNTRACED)
+                send(process.pid, signal.SIGINT)
+                if send is os.kill:
+                    os.kill(process.pid, signal.SIGCONT)
+                assert process.stdout.readline() == "2\n"
+                os.kill(process.pid, signal.SIGCONT)
+                self.wait_until_idle(process.pid)
+            process.terminate()
+            assert process.stdout.read() == "" and process.wait(30) == 0
+
+    @staticmethod
+    def wait_until_idle(pid):
+        while not re.search(r"(?s)State:\tS.*ShdPnd:\t0{16}", Path(f"/proc/{pid}/status").read_text()):
+            os.sched_yield()
+
+    def test_the_program_does_not_outlive_a_kill(self, start):
+        with start(sys.executable, "-Sc", self.COUNT) as process:
+            process.stdout.readline()
+            process.kill()
+            assert process.communicate(timeout=30)[0] == ""
 
 
 class TestDriver:
@@ -226,12 +295,27 @@ print(log.value.decode())""")
         assert not Path("received").exists()
 
     @pytest.mark.parametrize(
-        ("variable", "value", "why"), [("MAJOR", "8", "another GPU"), ("VERSION", "12080", "older")]
+        ("variable", "value", "why"), [("MAJOR", "8", "another GPU"), ("VERSION", "11080", "older")]
     )
     def test_hands_on_ptx_for_what_we_do_not_support(self, under, monkeypatch, variable, value, why):
         monkeypatch.setenv("MOCK_" + variable, value)
         assert re.search(rf"left 1 module \(1 kernel\) to NVIDIA's compiler: .*{why}", under(LOAD).stderr)
         assert read("received") == read("in.ptx")
+
+    @pytest.mark.parametrize("call", [LOAD, "assert link('in.ptx', 'in.ptx') == 0"])
+    def test_a_cuda_12_driver_gets_its_format(self, under, offline, monkeypatch, call):
+        monkeypatch.setenv("MOCK_VERSION", "12080")
+        assert "warning" not in under(call).stderr
+        assert read("received") == offline("--cubin-format=12", *(["-c"] if "link" in call else []))
+
+    def test_says_why_nothing_reached_us(self, under, offline, monkeypatch):
+        monkeypatch.setenv("MOCK_STARTS", "1")
+        Path("other.cubin").write_bytes(offline().replace(OUR_MARK, b"\0other one\0"))
+        use = "cuda.cuInit(0); cuda.cuModuleLoadData(out, read('{}')); cuda.cuModuleGetFunction(out, handle, b'k')"
+        assert "nothing reached Warpsmith: 1 kernel came already compiled" in under(use.format("other.cubin")).stderr
+        assert "nothing reached Warpsmith: the program started the driver" in under("cuda.cuInit(0)").stderr
+        for code in (use.format("in.ptx"), use.format("offline.cubin"), "pass"):
+            assert "nothing reached" not in under(code).stderr
 
     def test_counts_the_kernels_that_are_loaded(self, under, offline):
         Path("other.cubin").write_bytes(offline().replace(OUR_MARK, b"\0other one\0"))
@@ -246,6 +330,12 @@ for path, names in (("in.ptx", "aab"), ("offline.cubin", "c"), ("other.cubin", "
     def test_a_link_of_one_module_is_ours(self, under, offline):
         assert under("assert link('in.ptx', chosen={7: 0}) == 0").stdout == ""
         assert read("linked") == offline("-O0")
+
+    def test_a_link_of_one_module_keeps_real_function_addresses(self, under, offline):
+        with open("in.ptx", "a") as ptx:
+            ptx.write(".func f() { ret; }\n.visible .global .u64 pointer = f;\n")
+        assert under("assert link('in.ptx') == 0").stdout == "linking in.ptx\n"
+        assert read("received") == offline("-c")
 
     def test_a_link_of_several_gets_our_objects_in_order(self, under, offline):
         offline()
@@ -299,6 +389,47 @@ assert cuda.cuLibraryLoadData(out, wrapper, None, None, 0, None, None, 0) == 0""
         assert read("received") == offline()
 
 
+class TestLazyLoading:
+    LOAD = """
+data = create_string_buffer(read("in.fatbin"))
+assert cuda.cuLibraryLoadData(out, data, None, None, 0, None, None, 0) == 0
+ctypes.memset(data, 0, len(data))  # it did not promise to keep it
+got = c_void_p()
+"""
+
+    @pytest.fixture(autouse=True)
+    def lazy(self, workplace, monkeypatch, nvcc):
+        monkeypatch.setenv("MOCK_LAZY", "1")
+        nvcc("-fatbin", "--compress-mode=none", "-gencode=arch=compute_90,code=compute_90", "in.ptx")
+
+    def test_an_unused_library_is_never_compiled(self, under):
+        done = under(self.LOAD + "assert cuda.cuLibraryUnload(handle) == 0")
+        assert "compiled 0 modules" in done.stderr and done.stdout == "unloading\n"
+
+    @pytest.mark.parametrize(
+        "use",
+        [
+            "cuLibraryGetKernel(byref(got), handle, b'saxpy')",
+            "cuLibraryGetModule(byref(got), handle)",
+            "cuLibraryGetGlobal(byref(got), None, handle, b'x')",
+            "cuLibraryEnumerateKernels(byref(got), 1, handle)",
+        ],
+    )
+    def test_the_first_use_compiles_it_once(self, under, offline, use):
+        done = under(f"""{self.LOAD}
+assert cuda.{use} == 0 and cuda.{use} == 0 and got.value != handle.value
+assert cuda.cuKernelGetLibrary(byref(got), got) == 0 and got.value == handle.value
+assert cuda.cuLibraryUnload(handle) == 0""")
+        assert "compiled 1 module" in done.stderr and done.stdout == "unloading\n" * 2
+        assert read("received") == offline()
+
+    def test_a_refusal_comes_with_the_first_use(self, under):
+        Path("in.fatbin").write_bytes(read("in.fatbin").replace(b"offset, i, 4", b"offset, j, 4"))
+        use = self.LOAD + "print(cuda.cuLibraryGetKernel(byref(got), handle, b'saxpy'), got.value == handle.value)"
+        assert under(use).stdout == "218 False\n"
+        assert under(use, "--fallback").stdout == "0 True\n"
+
+
 @pytest.mark.usefixtures("toolkit")
 class TestLibraries:
     @pytest.mark.parametrize(
@@ -319,7 +450,7 @@ class TestLibraries:
         assert read("out.cubin").startswith(b"\x7fELF")
 
     def test_nvrtc_refuses_or_falls_back(self, under):
-        call = f"nvrtc({CUDA_SOURCE!r}, '-arch=sm_90', '-Xptxas=-sp-bounds-check')"
+        call = f"nvrtc({CUDA_SOURCE!r}, '-arch=sm_90', '-Xptxas=-fastimul')"
         assert "not implemented in Warpsmith" in under(f"assert {call} == 6").stdout
         assert "gave it to NVIDIA's compiler" in under(f"assert {call} == 0", "--fallback").stderr
         assert b".text.scale" in read("out.cubin") and OUR_MARK not in read("out.cubin")
@@ -329,6 +460,11 @@ class TestLibraries:
         assert read("linked") == offline("-O0")
         break_ptx()
         assert "line 21; error" in under("assert nvjitlink(['in.ptx'], '-arch=sm_90') == 4").stdout
+
+    def test_nvjitlink_answers_xlas_probe_itself(self, under):
+        Path("probe.ptx").write_text(".version 99.99")
+        done = under("assert nvjitlink(['probe.ptx'], '-arch=sm_90') != 0 and not Path('linked').exists()")
+        assert "current version is" in done.stdout and "refused 0" in done.stderr
 
     @pytest.mark.parametrize(("flags", "ours"), [([], True), (["--skip", "scale"], False)])
     def test_nvjitlink_optimises_at_link_time_and_we_compile(self, under, flags, ours):
@@ -373,23 +509,10 @@ class TestPtxas:
         done = warpsmith("exec", "--", nvcc.path, "-cubin", "-arch=sm_100", "in.ptx")
         assert OUR_MARK not in read("in.cubin") and "for another GPU" in done.stderr
 
-    def test_a_hidden_refusal_is_reported_even_when_quiet(self, warpsmith):
+    def test_a_hidden_refusal_is_reported_even_when_quiet(self, warpsmith, warpsmith_ptxas):
         break_ptx()
-        done = warpsmith("exec", "-q", "--", "sh", "-c", "$TRITON_PTXAS_PATH in.ptx -o out 2>/dev/null; true")
+        done = warpsmith("exec", "-q", "--", "sh", "-c", "$0 in.ptx -o out 2>/dev/null; true", warpsmith_ptxas.path)
         assert re.fullmatch(r"warpsmith: refused saxpy: line 21; .*'j'.*\n", done.stderr)
-
-    @pytest.mark.parametrize("flags", [[], ["--fallback"]])
-    def test_triton_compiles_with_us(self, warpsmith, flags):
-        pytest.importorskip("triton")
-        Path("kernel.py").write_text("""
-import triton, triton.language as tl
-@triton.jit
-def double(x):
-    tl.store(x, 2 * tl.load(x))
-target = triton.backends.compiler.GPUTarget("cuda", 90, 32)
-open("out", "wb").write(triton.compile(triton.compiler.ASTSource(double, {"x": "*fp32"}), target).asm["cubin"])""")
-        assert "compiled 1 module" in warpsmith("exec", *flags, "--", sys.executable, "kernel.py").stderr
-        assert OUR_MARK in read("out")
 
     def test_ccache_keeps_our_objects_apart(self, warpsmith, nvcc, monkeypatch):
         monkeypatch.setenv("CCACHE_DIR", "ccache")
@@ -401,10 +524,10 @@ open("out", "wb").write(triton.compile(triton.compiler.ASTSource(double, {"x": "
 
     def test_xlas_probe_is_no_refusal(self, warpsmith, ptxas):
         done = warpsmith("exec", "--fallback", "--", ptxas.path, "--input-as-string", ".version 99.99", status=255)
-        assert "refused 0" in done.stderr and done.stderr.split("'")[1:-1] == ["9.0"]
+        assert "refused 0" in done.stderr and done.stderr.split("'")[1:-1] == ptxas("--input-as-string", ".version 99.99", status=255).stderr.split("'")[1:-1]
 
     def test_falls_back_on_the_ptxas_that_was_asked_for(self, warpsmith, ptxas):
-        line = [ptxas.path, "-arch=sm_90", "-sp-bounds-check", "in.ptx", "-o", "out"]
+        line = [ptxas.path, "-arch=sm_90", "-fastimul", "in.ptx", "-o", "out"]
         warpsmith("exec", "--", *line, status=255)
         assert "gave it to NVIDIA's compiler: Option" in warpsmith("exec", "--fallback", "--", *line).stderr
         assert b".text.saxpy" in read("out") and OUR_MARK not in read("out")
@@ -421,6 +544,73 @@ open("out", "wb").write(triton.compile(triton.compiler.ASTSource(double, {"x": "
         assert "Warpsmith" in text and "release 12.8, V12.8.93\n" in text
 
 
+class TestClientsOwnPtxas:
+    """The client carries a ptxas of its own, which here only prints its input."""
+
+    SOURCE = """
+#include <stdio.h>
+#include <string.h>
+int main(int count, char** words) {
+  if (!strcmp(words[1], "--version")) return !puts("Cuda compilation tools, release " RELEASE ", V" RELEASE ".1");
+  FILE* input = fopen(words[1], "r");
+  for (int c; (c = getc(input)) != EOF;) putchar(c);
+}"""
+
+    @pytest.fixture
+    def own(self, tmp_path):
+        def own(release="13.9", name="ptxas"):
+            Path("own.c").write_text(self.SOURCE)
+            compile_c(f'-DRELEASE="{release}"', "own.c", "-o", name)
+            return tmp_path / name
+
+        return own
+
+    @pytest.mark.parametrize(("release", "format"), [("12.4", 12), ("13.9", 13)])
+    def test_we_take_its_release_and_its_format(self, warpsmith, own, offline, release, format):
+        text = warpsmith("exec", "--", own(release), "--version").stdout
+        assert "Warpsmith" in text and f"release {release}, V{release}.1\n" in text
+        warpsmith("exec", "--", "./ptxas", "in.ptx", "-arch=sm_90", "-o", "out")
+        assert read("out") == offline(f"--cubin-format={format}")
+
+    @pytest.mark.parametrize(
+        "start", ["os.execv(p, a)", "os.execve(p, a, os.environ)", "os.waitpid(os.posix_spawn(p, a, os.environ), 0)"]
+    )
+    @pytest.mark.parametrize("name", ["ptxas-blackwell", "chosen"])
+    def test_is_found_however_it_is_started(self, under, own, offline, monkeypatch, tmp_path, start, name):
+        monkeypatch.setenv("TRITON_PTXAS_PATH", str(tmp_path / "chosen"))
+        under(f"import os; p = {str(own(name=name))!r}; a = [p, 'in.ptx', '-o', 'out']; {start}")
+        assert read("out") == offline()
+
+    def test_other_programs_and_scripts_are_not_taken_for_it(self, warpsmith, own, offline):
+        assert warpsmith("exec", "--", "env", own(name="ptxas-tests"), "in.ptx").stdout == Path("in.ptx").read_text()
+        Path("wrapper").mkdir()
+        Path("wrapper/ptxas").write_text(f'#!/bin/sh\nexec {own()} -O0 "$@"\n')
+        Path("wrapper/ptxas").chmod(0o755)
+        warpsmith("exec", "--", "sh", "-c", "$PWD/wrapper/ptxas in.ptx -o out")
+        assert read("out") == offline("-O0")
+
+    @pytest.mark.parametrize(
+        ("release", "flags", "why"),
+        [("13.9", ["-arch=sm_80"], "another GPU"), ("13.9", [], "another GPU"), ("11.8", ["-arch=sm_90"], "older")],
+    )
+    def test_gets_what_is_not_for_us_even_from_a_pipe(self, warpsmith, own, release, flags, why):
+        ptx = re.sub(r"sm_90a?", "sm_80", Path("in.ptx").read_text())
+        done = warpsmith("exec", "--", own(release), "/dev/stdin", *flags, input=ptx)
+        assert done.stdout == ptx and re.search(rf"left 1 module .*{why}", done.stderr)
+
+    def test_gets_what_we_refuse_by_default(self, program, warpsmith, own):
+        break_ptx()
+        done = program(warpsmith.path)("exec", "--", own(), "in.ptx")
+        assert done.stdout == Path("in.ptx").read_text()
+        assert "refused saxpy, and gave it to NVIDIA's compiler: line 21; " in done.stderr
+
+    def test_gets_the_module_if_we_crash(self, warpsmith, own):
+        os.mkfifo("out")  # which holds the compiler up, as nothing reads it
+        script = """$0 in.ptx -o out & until grep -q ^c "$WARPSMITH_EXEC_LEDGER"; do :; done; kill -SEGV $!; wait $!"""
+        done = warpsmith("exec", "--fallback", "--", "sh", "-c", script, own())
+        assert done.stdout == Path("in.ptx").read_text() and "compiler: Warpsmith crashed" in done.stderr
+
+
 class TestWayOut:
     @pytest.mark.parametrize(
         ("flags", "ours"), [("--only ^sax", True), ("--only dax", False), ("--skip py$", False), ("--skip z", True)]
@@ -432,6 +622,12 @@ class TestWayOut:
     def test_fallback_gives_the_driver_what_we_refuse(self, under):
         break_ptx()
         assert "refused saxpy, and gave it to NVIDIA's compiler" in under(LOAD, "--fallback").stderr
+        assert read("received") == read("in.ptx")
+
+    def test_fallback_gives_the_driver_the_ptx_of_a_cubin_that_it_rejects(self, under, monkeypatch):
+        monkeypatch.setenv("MOCK_REFUSES_CUBINS", "1")
+        under("assert cuda.cuModuleLoadData(out, read('in.ptx')) == 200")
+        assert "the driver gave error 200 for our cubin" in under(LOAD, "--fallback").stderr
         assert read("received") == read("in.ptx")
 
     def test_only_picks_one_kernel_of_a_module(self, warpsmith, warpsmith_ptxas, ptxas, nvcc):

@@ -16,8 +16,8 @@ MODULES = {
 PARENT = """__global__ void child(int* out) { *out = 42; }
 extern "C" __global__ void k(int* out) { if (threadIdx.x == 0) child<<<1, 1>>>(out); }"""
 RUN = """
-gpu.launch(gpu.kernel(read("linked"), "k"), out := gpu.allocate(4))
-assert gpu.read(out, 1) == [42]"""
+gpu.launch(gpu.kernel(read("linked"), "k"), cell)
+assert gpu.read(cell, 1) == [42]"""
 
 
 @pytest.fixture(autouse=True)
@@ -30,7 +30,7 @@ def workplace(tmp_path, monkeypatch):
 @pytest.fixture
 def link_and_run(warpsmith):
     def link_and_run(code):
-        start = "from client import *; import cuda_driver; gpu = cuda_driver.Driver()\n"
+        start = "from client import *; import cuda_driver; gpu = cuda_driver.Driver(); cell = gpu.allocate(8)\n"
         return warpsmith("exec", "--no-cache", "--", sys.executable, "-Bc", start + code + RUN).stderr
 
     return link_and_run
@@ -42,6 +42,24 @@ def test_the_driver_links_our_objects(link_and_run, target):
         Path(name).write_text(HEADER.replace("sm_90a", target) + text)
     summary = link_and_run(f"assert link(*{list(MODULES)}) == 0")
     assert "compiled 2 modules" in summary and "NVIDIA" not in summary
+
+
+def test_a_function_pointer_passes_between_links_of_one_module(link_and_run):
+    Path("gives.ptx").write_text(f"{HEADER}{MODULES['callee.ptx']} {START} .reg .b64 f; mov.u64 f, twice; st.u64 [a], f; }}")
+    call = "P: .callprototype (.param .b32 _) _ (.param .b32 _); call (x), f, (21), P;"
+    Path("calls.ptx").write_text(f"{HEADER}{START} .reg .b64 f; ld.u64 f, [a]; {call} st.u32 [a], x; }}")
+    first = "assert link('gives.ptx') == 0; gpu.launch(gpu.kernel(read('linked'), 'k'), cell)"
+    assert "compiled 2 modules" in link_and_run(f"{first}; assert link('calls.ptx') == 0")
+
+
+@pytest.mark.parametrize(("mode", "modules"), [("LAZY", "1 module"), ("EAGER", "2 modules")])
+def test_only_the_libraries_that_are_needed_compile(warpsmith, nvcc, monkeypatch, mode, modules):
+    Path("unused.cu").write_text("__global__ void unused(int* x) { *x = 1; }")
+    nvcc("-gencode=arch=compute_90,code=compute_90", HERE / "lazy.cu", "unused.cu")
+    monkeypatch.setenv("CUDA_MODULE_LOADING", mode)
+    monkeypatch.setenv("CUDA_DISABLE_PTX_JIT", "1")
+    done = warpsmith("exec", "--no-cache", "--", "./a.out")
+    assert done.stdout == "126 cudaSuccess\n" and f"compiled {modules}" in done.stderr
 
 
 def test_the_driver_links_our_object_to_the_device_runtime(link_and_run, nvcc):

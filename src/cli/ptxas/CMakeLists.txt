@@ -1,5 +1,5 @@
 # Most kernels compile in less time than an ordinary C++ program takes to start, so this one is linked with care.
-add_executable(warpsmith-ptxas heap.cpp layout.cpp main.cpp pool.cpp)
+add_executable(warpsmith-ptxas heap.cpp layout.cpp main.cpp pool.cpp stand_in.cpp)
 target_link_libraries(warpsmith-ptxas PRIVATE ws_jit)
 set(layout ${CMAKE_CURRENT_SOURCE_DIR}/layout.ld)
 target_link_options(warpsmith-ptxas PRIVATE -no-pie -fuse-ld=bfd -T ${layout}

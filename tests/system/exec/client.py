@@ -63,12 +63,14 @@ def nvjitlink(inputs, *words):
     """Saves the result as "linked", and prints the errors."""
     library, state = ctypes.CDLL("libnvJitLink.so.13"), c_void_p()
     assert getattr(library, "__nvJitLinkCreate_13_0")(byref(state), *strings(words)) == 0
+    status = 0
     for path in inputs:
         data = read(path)
         kind = {".cubin": 1, ".ptx": 2, ".ltoir": 3, ".fatbin": 4}[Path(path).suffix]
-        assert library.nvJitLinkAddData(state, kind, data, c_size_t(len(data)), path.encode()) == 0
-    status = library.nvJitLinkComplete(state)
-    Path("linked").write_bytes(fetch(library, "nvJitLinkGetLinkedCubin", state))
+        status = status or library.nvJitLinkAddData(state, kind, data, c_size_t(len(data)), path.encode())
+    if status == 0:
+        status = library.nvJitLinkComplete(state)
+        Path("linked").write_bytes(fetch(library, "nvJitLinkGetLinkedCubin", state))
     print(fetch(library, "nvJitLinkGetErrorLog", state).rstrip(b"\0").decode())
     assert library.nvJitLinkDestroy(byref(state)) == 0
     return status

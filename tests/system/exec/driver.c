@@ -16,6 +16,7 @@ static int save(const void* data, size_t size) {
 
 static int load(void** handle, const char* image) {
   if (image == NULL) return 1;
+  if (number("MOCK_REFUSES_CUBINS", 0) && strncmp(image, ELFMAG, SELFMAG) == 0) return 200;
   *handle = malloc(1);
   if (strncmp(image, "\xb1\x43\x62\x46\x02", 5) == 0) {  // of a program in parts, the last part
     const uint64_t* const* part = ((const uint64_t* const* const*)image)[2];
@@ -30,6 +31,9 @@ static int load(void** handle, const char* image) {
 }
 
 int cuDriverGetVersion(int* version) { return *version = number("MOCK_VERSION", 13000), 0; }
+// If this succeeded always, NVRTC would go on to use the driver's private calls.
+int cuInit(unsigned flags) { return number("MOCK_STARTS", 0) ? 0 : 100; }
+int cuModuleGetLoadingMode(int* mode) { return *mode = number("MOCK_LAZY", 0) ? 2 : 1, 0; }
 int cuDeviceGetCount(int* count) { return *count = 1, 0; }
 int cuCtxGetDevice(int* device) { return *device = 0, 0; }
 int cuDeviceGetAttribute(int* value, int attribute, int device) {
@@ -48,7 +52,13 @@ int cuLibraryLoadData(void** library, const void* image, void* a, void* b, int c
   for (int i = 0; i < count; ++i) printf("library option %d\n", names[i]);
   return load(library, image);
 }
-int cuLibraryGetKernel(void** kernel) { return *kernel = malloc(1), 0; }
+// What comes from a library is its handle again, so that a test can tell which one was asked.
+int cuLibraryGetKernel(void** kernel, void* library) { return *kernel = library, 0; }
+int cuLibraryGetModule(void** module, void* library) { return *module = library, 0; }
+int cuLibraryGetGlobal(void** address, size_t* bytes, void* library) { return *address = library, 0; }
+int cuLibraryEnumerateKernels(void** kernels, unsigned count, void* library) { return *kernels = library, 0; }
+int cuKernelGetLibrary(void** library, void* kernel) { return *library = kernel, 0; }
+int cuLibraryUnload(void* library) { return puts("unloading"), free(library), 0; }
 
 int cuLinkCreate_v2(int count, void* names, void* values, void** link) { return *link = malloc(1), 0; }
 int cuLinkAddData_v2(void* link, int type, const void* data, size_t size, const char* name) {
