@@ -1,13 +1,14 @@
 # The short way in. CMake does the building; on Debian and Ubuntu, each target first installs the packages it lacks.
 BUILD ?= build
 PYTHON ?= /usr/bin/python3
+PYTEST = WARPSMITH_BUILD=$(BUILD) $(PYTHON) -B -m pytest -q -ra -p no:cacheprovider
 
 BUILD_PACKAGES = g++ cmake ninja-build xz-utils libfmt-dev libcli11-dev nlohmann-json3-dev libtomlplusplus-dev \
   libxxhash-dev libzstd-dev liblz4-dev musl-dev
 TEST_PACKAGES = libgtest-dev libgmock-dev libbenchmark-dev python3-pytest python3-numpy \
-  python3-venv pkg-config git
+  python3-pip python3-venv pkg-config git
 
-.PHONY: all demo test wheel clean
+.PHONY: all demo test test-clients wheel clean
 .NOTPARALLEL:
 
 all:
@@ -24,7 +25,12 @@ test:
 	cmake -G Ninja -B $(BUILD) --log-level=WARNING -DWARPSMITH_TESTS=ON
 	cmake --build $(BUILD)
 	ctest --test-dir $(BUILD) --output-on-failure --parallel $$(nproc)
-	WARPSMITH_BUILD=$(BUILD) $(PYTHON) -B -m pytest -q -ra -p no:cacheprovider tests/system
+	$(PYTEST) tests/system
+
+# Downloads some 3 GB of other people's releases into $(BUILD)/clients: see docs/clients.md.
+test-clients: all
+	@tools/need-packages $(TEST_PACKAGES)
+	WARPSMITH_CLIENTS=$${WARPSMITH_CLIENTS:-all} $(PYTEST) tests/system/test_clients.py
 
 wheel: all
 	@tools/need-packages python3-pip
