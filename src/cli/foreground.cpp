@@ -65,7 +65,8 @@ class Witness {
 };
 
 // Gives waitpid's status. The `awaited` signals are blocked.
-int forward_signals_until_exit(pid_t child, const sigset_t& awaited, std::unique_ptr<Witness> witness) {
+int forward_signals_until_exit(pid_t child, const sigset_t& awaited) {
+  auto witness = std::make_unique<Witness>();
   int status = 0;
   uint64_t for_group = 0;  // signals that a witness saw, and that we have yet to take
   while (waitpid(child, &status, WNOHANG) == 0) {
@@ -94,9 +95,8 @@ int run_in_foreground(const std::vector<std::string>& command) {
 
   int status = 0;
   try {
-    auto witness = std::make_unique<Witness>();
     const pid_t child = start_process({.words = command, .blocked_signals = before});
-    status = forward_signals_until_exit(child, awaited, std::move(witness));
+    status = forward_signals_until_exit(child, awaited);
     fatal_signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     status = WIFSIGNALED(status) ? kSignalStatus + fatal_signal : WEXITSTATUS(status);
   } catch (const CannotStart& error) {

@@ -28,6 +28,24 @@ struct Option {
 
 }  // namespace
 
+const char* value_of(std::string_view name, char* const* environment) {
+  for (; environment != nullptr && *environment != nullptr; ++environment) {
+    const std::string_view variable(*environment);
+    if (variable.starts_with(name) && variable.substr(name.size()).starts_with('='))
+      return *environment + name.size() + 1;
+  }
+  return nullptr;
+}
+
+bool is_named_as_ptxas(std::string_view path, char* const* environment) {
+  const auto is_named_by = [&](const char* variable) {
+    const char* value = value_of(variable, environment);
+    return value != nullptr && path == value;
+  };
+  return path.ends_with("/ptxas") || path.ends_with("/ptxas-blackwell") || is_named_by("TRITON_PTXAS_PATH") ||
+         is_named_by("TRITON_PTXAS_BLACKWELL_PATH");
+}
+
 bool forces_jit() {
   const char* value = std::getenv("CUDA_FORCE_PTX_JIT");
   return value != nullptr && std::atoi(value) != 0;

@@ -20,6 +20,10 @@ struct Source {
   std::string_view ptx() const { return bare.empty() ? unpacked.c_str() : bare.substr(0, bare.find('\0')); }
 };
 
+// These two allocate nothing. The first gives null for a variable that is not set.
+const char* value_of(std::string_view name, char* const* environment);
+bool is_named_as_ptxas(std::string_view path, char* const* environment);
+
 bool forces_jit();  // the driver ignores the cubins in fat binaries
 
 // Whether this is a fat binary of which the driver would take PTX. It unpacks nothing.

@@ -106,7 +106,21 @@ struct Wrappers<library, handler> {
   EXPORT_AS(versioned_##major##symbol, symbol, stem #major, __VA_ARGS__) \
   asm(".symver versioned_" #major #symbol ", " #symbol "@" stem #major);
 
+// NOLINTBEGIN(readability-identifier-naming)
+#define EXPORT_FOR_kDriver(name, ...) EXPORT_AS(name, name, "libcuda.so.1", __VA_ARGS__)
+#define EXPORT_FOR_kNvrtc(name, ...)                      \
+  EXPORT_VERSIONED(name, "libnvrtc.so.", 12, __VA_ARGS__) \
+  EXPORT_VERSIONED(name, "libnvrtc.so.", 13, __VA_ARGS__)
+#define EXPORT_FOR_kNvJitLink(name, ...)                      \
+  EXPORT_VERSIONED(name, "libnvJitLink.so.", 12, __VA_ARGS__) \
+  EXPORT_VERSIONED(name, "libnvJitLink.so.", 13, __VA_ARGS__)
+// NOLINTEND(readability-identifier-naming)
+
 // nvJitLink.h calls names that end in its own release, as in __nvJitLinkCreate_12_4.
+#define INTERCEPT_NVJITLINK(name, ...)             \
+  INTERCEPT(kNvJitLink, name, __VA_ARGS__)         \
+  EXPORT_MINORS(name, 12, kNvJitLink, __VA_ARGS__) \
+  EXPORT_MINORS(name, 13, kNvJitLink, __VA_ARGS__)
 #define EXPORT_MINOR(minor, name, major, ...) \
   EXPORT_VERSIONED(__##name##_##major##_##minor, "libnvJitLink.so.", major, __VA_ARGS__)
 // clang-format off
@@ -115,15 +129,3 @@ struct Wrappers<library, handler> {
   EXPORT_MINOR(4, __VA_ARGS__) EXPORT_MINOR(5, __VA_ARGS__) EXPORT_MINOR(6, __VA_ARGS__) EXPORT_MINOR(7, __VA_ARGS__) \
   EXPORT_MINOR(8, __VA_ARGS__) EXPORT_MINOR(9, __VA_ARGS__)
 // clang-format on
-
-// NOLINTBEGIN(readability-identifier-naming)
-#define EXPORT_FOR_kDriver(name, ...) EXPORT_AS(name, name, "libcuda.so.1", __VA_ARGS__)
-#define EXPORT_FOR_kNvrtc(name, ...)                      \
-  EXPORT_VERSIONED(name, "libnvrtc.so.", 12, __VA_ARGS__) \
-  EXPORT_VERSIONED(name, "libnvrtc.so.", 13, __VA_ARGS__)
-#define EXPORT_FOR_kNvJitLink(name, ...)                      \
-  EXPORT_VERSIONED(name, "libnvJitLink.so.", 12, __VA_ARGS__) \
-  EXPORT_VERSIONED(name, "libnvJitLink.so.", 13, __VA_ARGS__) \
-  EXPORT_MINORS(name, 12, __VA_ARGS__)                        \
-  EXPORT_MINORS(name, 13, __VA_ARGS__)
-// NOLINTEND(readability-identifier-naming)

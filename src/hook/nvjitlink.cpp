@@ -142,17 +142,22 @@ std::optional<std::string_view> log_of(void* handle) {
 
 }  // namespace
 
-INTERCEPT(kNvJitLink, nvJitLinkCreate, create, (void** handle, uint32_t count, const char* const* options),
-          (handle, count, options))
-INTERCEPT(kNvJitLink, nvJitLinkAddData, add_data,
-          (void* handle, int type, const void* data, size_t size, const char* name), (handle, type, data, size, name))
-INTERCEPT(kNvJitLink, nvJitLinkAddFile, add_file, (void* handle, int type, const char* path), (handle, type, path))
-INTERCEPT(kNvJitLink, nvJitLinkComplete, complete, (void* handle), (handle))
-INTERCEPT(kNvJitLink, nvJitLinkDestroy, destroy, (void** handle), (handle))
-INTERCEPT(kNvJitLink, nvJitLinkGetLinkedLTOIRSize, &get_lto_ir<size_t>, (void* handle, size_t* size), (handle, size))
-INTERCEPT(kNvJitLink, nvJitLinkGetLinkedLTOIR, &get_lto_ir<void>, (void* handle, void* into), (handle, into))
-INTERCEPT_OUTPUT(kNvJitLink, nvJitLinkGetLinkedCubinSize, nvJitLinkGetLinkedCubin, cubin_of)
-INTERCEPT_OUTPUT(kNvJitLink, nvJitLinkGetInfoLogSize, nvJitLinkGetInfoLog, log_of<false>)
-INTERCEPT_OUTPUT(kNvJitLink, nvJitLinkGetErrorLogSize, nvJitLinkGetErrorLog, log_of<true>)
+#define INTERCEPT_LINK_OUTPUT(name, output)                                                        \
+  INTERCEPT_NVJITLINK(name##Size, &get_size<output>, (void* handle, size_t* size), (handle, size)) \
+  INTERCEPT_NVJITLINK(name, &get_bytes<output>, (void* handle, char* into), (handle, into))
+
+INTERCEPT_NVJITLINK(nvJitLinkCreate, create, (void** handle, uint32_t count, const char* const* options),
+                    (handle, count, options))
+INTERCEPT_NVJITLINK(nvJitLinkAddData, add_data,
+                    (void* handle, int type, const void* data, size_t size, const char* name),
+                    (handle, type, data, size, name))
+INTERCEPT_NVJITLINK(nvJitLinkAddFile, add_file, (void* handle, int type, const char* path), (handle, type, path))
+INTERCEPT_NVJITLINK(nvJitLinkComplete, complete, (void* handle), (handle))
+INTERCEPT_NVJITLINK(nvJitLinkDestroy, destroy, (void** handle), (handle))
+INTERCEPT_NVJITLINK(nvJitLinkGetLinkedLTOIRSize, &get_lto_ir<size_t>, (void* handle, size_t* size), (handle, size))
+INTERCEPT_NVJITLINK(nvJitLinkGetLinkedLTOIR, &get_lto_ir<void>, (void* handle, void* into), (handle, into))
+INTERCEPT_LINK_OUTPUT(nvJitLinkGetLinkedCubin, cubin_of)
+INTERCEPT_LINK_OUTPUT(nvJitLinkGetInfoLog, log_of<false>)
+INTERCEPT_LINK_OUTPUT(nvJitLinkGetErrorLog, log_of<true>)
 
 }  // namespace warpsmith::hook

@@ -14,7 +14,7 @@
 #include <climits>
 #include <cstring>
 
-#include "hook/intercept.h"
+#include "hook/inputs.h"
 
 namespace warpsmith::hook {
 namespace {
@@ -33,24 +33,6 @@ constinit std::atomic<int (*)(pid_t*, const char*, const posix_spawn_file_action
     next_spawn;
 constinit const char* our_ptxas = nullptr;  // in a process under `exec`, once it has started
 
-const char* value_of(std::string_view name, Words environment) {
-  for (; environment != nullptr && *environment != nullptr; ++environment) {
-    const std::string_view variable(*environment);
-    if (variable.starts_with(name) && variable.substr(name.size()).starts_with('='))
-      return *environment + name.size() + 1;
-  }
-  return nullptr;
-}
-
-bool is_named_as_ptxas(std::string_view path, Words environment) {
-  const auto is_named_by = [&](const char* variable) {
-    const char* value = value_of(variable, environment);
-    return value != nullptr && path == value;
-  };
-  return path.ends_with("/ptxas") || path.ends_with("/ptxas-blackwell") || is_named_by("TRITON_PTXAS_PATH") ||
-         is_named_by("TRITON_PTXAS_BLACKWELL_PATH");
-}
-
 // That rules out warpsmith-ptxas under another name, and a script, which must get to start its own ptxas.
 bool is_dynamic_program(const char* path) {
   char start[2048];
@@ -61,13 +43,15 @@ bool is_dynamic_program(const char* path) {
   return head.starts_with(ELFMAG) && head.find("/ld-linux") != std::string_view::npos;
 }
 
-// Calls start(path, words) for our ptxas if `path` is NVIDIA's, and gives whether that worked.
+bool is_to_be_replaced(const char* path, Words environment) {
+  return our_ptxas != nullptr && path != nullptr && path[0] == '/' && is_named_as_ptxas(path, environment) &&
+         value_of(jit::kLedgerVariable, environment) != nullptr;
+}
+
+// Calls start(program, words) for our ptxas, in place of the one at `path`. Gives whether that worked.
 template <typename Start>
-bool start_ours(const char* path, Words words, Words environment, Start start) {
-  if (our_ptxas == nullptr || path == nullptr || path[0] != '/' || words == nullptr || words[0] == nullptr)
-    return false;
-  if (!is_named_as_ptxas(path, environment) || value_of(jit::kLedgerVariable, environment) == nullptr) return false;
-  if (!is_dynamic_program(path)) return false;
+bool start_ours(const char* path, Words words, Start start) {
+  if (words == nullptr || words[0] == nullptr) return false;
   size_t count = 0;
   while (words[count] != nullptr) ++count;
   const auto ours = static_cast<const char**>(alloca((count + 3) * sizeof(char*)));
@@ -75,9 +59,10 @@ bool start_ours(const char* path, Words words, Words environment, Start start) {
   return start(our_ptxas, const_cast<Words>(ours)) == 0;
 }
 
-void become_ours(const char* path, Words words, Words environment) {
-  start_ours(path, words, environment,
-             [&](const char* program, Words ours) { return next_execve.load()(program, ours, environment); });
+template <typename Start>
+int start_either(const char* path, Words words, Words environment, Start start) {
+  const bool ours = is_to_be_replaced(path, environment) && is_dynamic_program(path) && start_ours(path, words, start);
+  return ours ? 0 : start(path, words);
 }
 
 // glibc passes constructors the arguments of main.
@@ -86,15 +71,17 @@ void become_ours(const char* path, Words words, Words environment) {
   next(next_spawn, "posix_spawn");
   if (settings() == nullptr) return;  // reads them now, before the program can change its environment
   our_ptxas = settings()->our_ptxas.c_str();
-  char program[PATH_MAX] = {};
-  if (readlink("/proc/self/exe", program, sizeof program - 1) > 0) become_ours(program, words, environ);
+  char path[PATH_MAX] = {};
+  if (readlink("/proc/self/exe", path, sizeof path - 1) < 0 || !is_to_be_replaced(path, environ)) return;
+  start_ours(path, words, [](const char* program, Words ours) { return next_execve.load()(program, ours, environ); });
 }
 
 }  // namespace
 
 extern "C" [[gnu::visibility("default")]] int execve(const char* path, Words words, Words environment) noexcept {
-  become_ours(path, words, environment);
-  return next(next_execve, "execve")(path, words, environment);
+  return start_either(path, words, environment, [&](const char* program, Words arguments) {
+    return next(next_execve, "execve")(program, arguments, environment);
+  });
 }
 
 extern "C" [[gnu::visibility("default")]] int execv(const char* path, Words words) noexcept {
@@ -105,10 +92,9 @@ extern "C" [[gnu::visibility("default")]] int posix_spawn(pid_t* child, const ch
                                                           const posix_spawn_file_actions_t* actions,
                                                           const posix_spawnattr_t* attributes, Words words,
                                                           Words environment) {
-  const auto start = [&](const char* program, Words arguments) {
+  return start_either(path, words, environment, [&](const char* program, Words arguments) {
     return next(next_spawn, "posix_spawn")(child, program, actions, attributes, arguments, environment);
-  };
-  return start_ours(path, words, environment, start) ? 0 : start(path, words);
+  });
 }
 
 }  // namespace warpsmith::hook

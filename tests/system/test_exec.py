@@ -183,6 +183,7 @@ while (number := os.read(taken, 1)[0]) != signal.SIGTERM:
         with start(sys.executable, "-Sc", self.COUNT) as process:
             process.stdout.readline()
             for send in (os.killpg, os.kill, os.killpg, os.killpg, os.kill):
+                self.wait_until_idle(process.pid)
                 # Stopped, `exec` cannot pass on a copy so soon that the kernel merges the two.
                 os.kill(process.pid, signal.SIGSTOP)
                 os.waitpid(process.pid, os.WUNTRACED)
@@ -191,7 +192,7 @@ while (number := os.read(taken, 1)[0]) != signal.SIGTERM:
                     os.kill(process.pid, signal.SIGCONT)
                 assert process.stdout.readline() == "2\n"
                 os.kill(process.pid, signal.SIGCONT)
-                self.wait_until_idle(process.pid)
+            self.wait_until_idle(process.pid)
             process.terminate()
             assert process.stdout.read() == "" and process.wait(30) == 0
 
@@ -451,7 +452,7 @@ class TestLibraries:
 
     def test_nvrtc_refuses_or_falls_back(self, under):
         call = f"nvrtc({CUDA_SOURCE!r}, '-arch=sm_90', '-Xptxas=-fastimul')"
-        assert "not implemented in Warpsmith" in under(f"assert {call} == 6").stdout
+        assert "Unknown option" in under(f"assert {call} == 6").stdout
         assert "gave it to NVIDIA's compiler" in under(f"assert {call} == 0", "--fallback").stderr
         assert b".text.scale" in read("out.cubin") and OUR_MARK not in read("out.cubin")
 
@@ -529,7 +530,7 @@ class TestPtxas:
     def test_falls_back_on_the_ptxas_that_was_asked_for(self, warpsmith, ptxas):
         line = [ptxas.path, "-arch=sm_90", "-fastimul", "in.ptx", "-o", "out"]
         warpsmith("exec", "--", *line, status=255)
-        assert "gave it to NVIDIA's compiler: Option" in warpsmith("exec", "--fallback", "--", *line).stderr
+        assert "gave it to NVIDIA's compiler: Unknown option" in warpsmith("exec", "--fallback", "--", *line).stderr
         assert b".text.saxpy" in read("out") and OUR_MARK not in read("out")
 
     def test_falls_back_where_it_cannot_tell_the_input(self, warpsmith, ptxas):
