@@ -1,6 +1,7 @@
 // The code as a graph of what may run after what.
 #pragma once
 
+#include <bit>
 #include <span>
 #include <vector>
 
@@ -10,16 +11,41 @@
 
 namespace warpsmith::verify {
 
+// A set of registers, hashed to a bit each. Two sets whose signatures share no bit share no register.
+using Signature = uint64_t;
+
+constexpr Signature signature_of(isa::File file, unsigned first, unsigned count) {
+  constexpr unsigned kFileStride = 47;  // puts the low numbers of the other files among the highest bits
+  const Signature run = count >= 64 ? ~Signature{0} : (Signature{1} << count) - 1;
+  return std::rotl(run, static_cast<int>(first + kFileStride * static_cast<unsigned>(file)));
+}
+
+// What an instruction does besides touching registers, as a set. The low bits are the scoreboards that it waits on.
+using Traits = uint16_t;
+constexpr Traits kWaits = (1U << isa::kScoreboards) - 1;
+constexpr Traits kSpecial = 1U << 6;      // it is not arithmetic of a fixed latency
+constexpr Traits kLeavesSight = 1U << 7;  // code that we cannot see runs next, and may touch any register
+constexpr Traits kJumps = 1U << 8;        // its successors are not just the next instruction
+constexpr Traits kCheckpoint = 1U << 9;   // more than one path may arrive, or the last checkpoint is far behind
+constexpr Traits kWarpgroup = 1U << 10;   // a wgmma, or its fence or wait
+constexpr Traits kEveryNode = 1U << 11;
+
 struct Node {
   const isa::Instruction* instruction;
-  isa::TimingClass timing_class;
-  isa::Accesses accesses;
-  bool is_join = false;       // more than one path may arrive
-  bool leaves_sight = false;  // code that we cannot see runs next, and may touch any register
+  std::span<const isa::Access> accesses;
+  Signature reads = 0;
+  Signature writes = 0;
   uint32_t first_edge = 0;
   uint32_t edges = 0;
+  Traits traits = kEveryNode;
+  isa::TimingClass timing_class;
+  uint8_t cycles;       // until the next instruction
+  bool calls = false;   // its first successor is a subroutine, which returns to the next instruction
+  bool goes_on = true;  // its last successor is the next instruction
 
+  bool has(Traits any) const { return (traits & any) != 0; }
   isa::Op op() const { return instruction->opcode.op; }
+  const isa::Opcode& opcode() const { return instruction->opcode; }
   const isa::Control& control() const { return instruction->control; }
   const isa::Timing& timing() const { return isa::timing(timing_class); }
   bool is_guarded() const { return instruction->guard != isa::kPT || instruction->guard_negated; }
@@ -30,6 +56,7 @@ struct Graph {
 
   uint32_t size() const { return static_cast<uint32_t>(nodes.size()); }
   const Node& operator[](uint32_t index) const { return nodes[index]; }
+  // Empty unless the instruction has kJumps.
   std::span<const uint32_t> successors(uint32_t index) const {
     return {edges.data() + nodes[index].first_edge, nodes[index].edges};
   }
@@ -38,13 +65,20 @@ struct Graph {
   }
 
   std::vector<Node> nodes;
+  std::vector<isa::Access> accesses;
   std::vector<uint32_t> edges;
   std::vector<Finding> findings;
 };
 
+constexpr uint8_t mask_of(uint32_t scoreboard) { return scoreboard < isa::kScoreboards ? 1U << scoreboard : 0; }
+
+// The scoreboards that are at zero once `DEPBAR {set}` or `DEPBAR.LE SBn, count, {set}` has finished.
+unsigned emptied_by(const Node& node);
+
 // The rules.
 void check_stalls(Graph& graph);
 void check_scoreboards(Graph& graph);
+void check_memory_order(Graph& graph);
 void check_reuse(Graph& graph);
 void check_register_count(Graph& graph, uint32_t declared);
 void check_wgmma(Graph& graph);

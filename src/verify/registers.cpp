@@ -19,7 +19,10 @@ struct Cached {
   uint8_t port;
   uint32_t rewritten;
 
+  static Interest interest() { return {.traits = kEveryNode}; }
+
   void pass_writes(const Node& node) {
+    if ((node.writes & reg.signature()) == 0) return;
     for (const isa::Access& access : node.accesses) rewritten |= access.write && reg.overlaps(access);
   }
 
@@ -43,6 +46,8 @@ struct Cached {
 struct Budget {
   uint64_t registers;
 
+  static Interest interest() { return {.traits = kEveryNode}; }
+
   bool meet(Graph& graph, uint32_t /*origin*/, uint32_t at) {
     const Node& node = graph[at];
     for (const isa::Access& access : node.accesses) {
@@ -64,7 +69,7 @@ void check_reuse(Graph& graph) {
   for (uint32_t at = 0; at < graph.size(); ++at) {
     const Node& node = graph[at];
     for (const isa::Access& access : node.accesses) {
-      if (access.file != isa::File::R) continue;
+      if (access.reuse_slot == isa::Access::kNoReuse) continue;
       if ((node.instruction->operands[access.operand].flags & isa::Operand::kReuse) == 0) continue;
       const std::optional<unsigned> port = port_of(node, access);
       for (unsigned reg = access.first; port && reg < access.first + access.count; ++reg) {
@@ -78,7 +83,7 @@ void check_reuse(Graph& graph) {
 
 void check_register_count(Graph& graph, uint32_t declared) {
   bool resizes = false;
-  for (const Node& node : graph.nodes) resizes |= node.op() == isa::Op::USETMAXREG;
+  for (const Node& node : graph.nodes) resizes |= node.has(kSpecial) && node.op() == isa::Op::USETMAXREG;
   Budget budget{declared};
   if (resizes) {
     budget.meet(graph, 0, 0);

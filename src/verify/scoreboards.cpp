@@ -1,66 +1,82 @@
-// The hazards that only a wait on a scoreboard can cover.
+// The hazards on registers that only a wait on a scoreboard can cover.
 #include <fmt/core.h>
 
+#include "verify/queues.h"
 #include "verify/search.h"
 
 namespace warpsmith::verify {
 namespace {
 
-using isa::Mod;
 using isa::Op;
-using isa::TimingClass;
 
-uint8_t mask_of(uint32_t scoreboard) { return scoreboard < isa::kScoreboards ? 1U << scoreboard : 0; }
-
-// The scoreboards that are at zero once `DEPBAR {set}` or `DEPBAR.LE SBn, count, {set}` has finished.
-unsigned emptied_by(const Node& node) {
-  if (node.op() != Op::DEPBAR || node.is_guarded()) return 0;
-  const auto& operands = node.instruction->operands;
-  const bool to_zero = node.instruction->opcode.has(Mod::LE) && operands[1].value == 0;
-  return operands.back().value | (to_zero ? mask_of(operands[0].value) : 0);
-}
+bool waits_for_count(const Node& node) { return node.op() == Op::DEPBAR && node.opcode().has(isa::Mod::LE); }
 
 // A variable-latency instruction has yet to read or write some registers.
 struct InFlight {
+  static constexpr uint8_t kMostCounted = 64;  // more than a DEPBAR.LE can name
+
   Run registers;
-  bool writes;
-  isa::Queue queue;
   Lanes lanes;
-  uint16_t covering;  // a wait on any of these scoreboards proves it over
+  Queue queue;
+  uint8_t covering : 7;  // a wait on any of these scoreboards proves it over
+  bool writes : 1;
+  uint8_t counter;  // the mask of a scoreboard that DEPBAR.LE watches. Until this is over, it counts at least `counted`
+  uint8_t counted = 0;
+
+  Interest interest() const {
+    const Signature own = registers.signature();
+    return {writes ? own : 0, own | lanes.predicate(), static_cast<Traits>(covering | kSpecial)};
+  }
 
   bool meet(Graph& graph, uint32_t origin, uint32_t at) {
     const Node& node = graph[at];
-    if ((node.control().wait_mask & covering) != 0) return false;
-    if (const std::string harm = harm_by(node); !harm.empty()) {
-      graph.report(Rule::MissingWait, origin, at, harm + remedy(graph[origin].control()));
-      return false;
-    }
-    covering |= proofs_in(node);
+    if (node.has(covering)) return false;
+    const bool is_close = ((node.writes | node.reads) & registers.signature()) != 0 || node.has(kJumps | kLeavesSight);
+    if (is_close && is_harmed(graph, origin, at)) return false;
     lanes.pass(node);
-    return (emptied_by(node) & covering) == 0;
+    if (is_in_order_with(node)) add_proofs(node.control());
+    return node.op() != Op::DEPBAR || !is_ended_by(node);
   }
 
   // A later instruction of the same queue cannot get ahead of this one, even if its guard is false.
-  uint8_t proofs_in(const Node& node) const {
-    const isa::Control& control = node.control();
-    if (writes) return isa::finishes_in_order(queue, node.timing().queue) ? mask_of(control.write_scoreboard) : 0;
-    if (!isa::reads_in_order(queue, node.timing().queue)) return 0;
-    return mask_of(control.read_scoreboard) | mask_of(control.write_scoreboard);
+  bool is_in_order_with(const Node& node) const {
+    return queue != Queue::None && queue == (writes ? result_queue(node) : source_queue(node));
   }
 
-  std::string harm_by(const Node& node) const {
+  void add_proofs(const isa::Control& control) {
+    const uint8_t proofs = mask_of(control.write_scoreboard) | (writes ? 0 : mask_of(control.read_scoreboard));
+    covering |= proofs;
+    if ((proofs & counter) == 0) return;
+    counter = std::bit_floor<uint8_t>(proofs & counter);
+    counted = std::min<uint8_t>(counted + 1, kMostCounted);
+  }
+
+  bool is_ended_by(const Node& depbar) const {
+    if ((emptied_by(depbar) & covering) != 0) return true;
+    if (!waits_for_count(depbar) || depbar.is_guarded()) return false;
+    const auto& operands = depbar.instruction->operands;
+    return mask_of(operands[0].value) == counter && operands[1].value < counted;
+  }
+
+  bool is_harmed(Graph& graph, uint32_t origin, uint32_t at) const {
+    const Node& node = graph[at];
     const char* state = writes ? "written" : "read";
-    if (node.leaves_sight) return fmt::format("other code runs while {} is yet to be {}", registers.name(), state);
+    const auto report = [&](const std::string& harm) {
+      graph.report(Rule::MissingWait, origin, at, harm + remedy(graph[origin].control()));
+      return true;
+    };
+    if (node.has(kLeavesSight))
+      return report(fmt::format("other code runs while {} is yet to be {}", registers.name(), state));
     if (node.op() == Op::EXIT && registers.file == isa::File::UR && !writes) {
-      return fmt::format("the warp exits while {} is yet to be read", registers.name());
+      return report(fmt::format("the warp exits while {} is yet to be read", registers.name()));
     }
-    const bool in_order = (writes ? isa::finishes_in_order : isa::reads_in_order)(queue, node.timing().queue);
     for (const isa::Access& access : node.accesses) {
-      if (!registers.overlaps(access) || (access.write ? in_order : !writes) || lanes.exclude(node, access)) continue;
-      return fmt::format("{} is {} while it is yet to be {}", registers.name_in(access),
-                         access.write ? "overwritten" : "read", state);
+      if (!registers.overlaps(access) || (access.write ? is_in_order_with(node) : !writes)) continue;
+      if (lanes.exclude(node, access)) continue;
+      return report(fmt::format("{} is {} while it is yet to be {}", registers.name_in(access),
+                                access.write ? "overwritten" : "read", state));
     }
-    return {};
+    return false;
   }
 
   std::string remedy(const isa::Control& origin) const {
@@ -71,66 +87,40 @@ struct InFlight {
   }
 };
 
-bool sets_up_mbarrier(const Node& node) {
-  const isa::Opcode& opcode = node.instruction->opcode;
-  return opcode.op == Op::SYNCS && (opcode.has(Mod::EXCH) || opcode.has(Mod::CCTL));
-}
-
-// A fence that was given a scoreboard orders nothing until that is waited on.
-struct OpenFence {
-  uint32_t scoreboard;
-  uint16_t is_membar;
-  uint16_t is_set_up;
-
-  bool orders(const Node& node) const {
-    switch (node.timing_class) {
-      case TimingClass::UniformMemory:
-      case TimingClass::Posted:
-      case TimingClass::Syncs: return node.op() != Op::CCTL && (is_set_up == 0 || !sets_up_mbarrier(node));
-      case TimingClass::Fence: return is_set_up == 0;
-      case TimingClass::Barrier:
-      case TimingClass::Membar:
-      case TimingClass::Gmma: return true;
-      case TimingClass::Global:
-      case TimingClass::Shared:
-      case TimingClass::SharedAtomic: return is_membar != 0;
-      default: return false;
-    }
+// The scoreboards for which some DEPBAR.LE names a count above zero.
+uint8_t counters_of(const Graph& graph) {
+  uint8_t counters = 0;
+  for (const Node& node : graph.nodes) {
+    if (node.timing_class != isa::TimingClass::Depbar || !waits_for_count(node)) continue;
+    if (node.instruction->operands[1].value != 0) counters |= mask_of(node.instruction->operands[0].value);
   }
-
-  bool meet(Graph& graph, uint32_t origin, uint32_t at) const {
-    const Node& node = graph[at];
-    if (((node.control().wait_mask | emptied_by(node)) & mask_of(scoreboard)) != 0) return false;
-    if (!orders(node)) return true;
-    graph.report(Rule::UnfinishedFence, origin, at,
-                 fmt::format("the second may start before the first is done; wait on scoreboard {}", scoreboard));
-    return false;
-  }
-};
-
-uint8_t fence_scoreboard(const Node& node) {
-  if (node.op() == Op::MEMBAR) return node.control().read_scoreboard;
-  return node.op() == Op::FENCE || sets_up_mbarrier(node) ? node.control().write_scoreboard : isa::kNoScoreboard;
+  return counters;
 }
 
 }  // namespace
 
+unsigned emptied_by(const Node& node) {
+  if (node.op() != Op::DEPBAR || node.is_guarded()) return 0;
+  const auto& operands = node.instruction->operands;
+  const bool to_zero = waits_for_count(node) && operands[1].value == 0;
+  return operands.back().value | (to_zero ? mask_of(operands[0].value) : 0);
+}
+
 void check_scoreboards(Graph& graph) {
-  Search<InFlight> in_flight(graph);
-  Search<OpenFence> fences(graph);
+  Search<InFlight> search(graph);
+  const uint8_t counters = counters_of(graph);
   for (uint32_t at = 0; at < graph.size(); ++at) {
     const Node& node = graph[at];
     if (!node.timing().variable) continue;
     for (const isa::Access& access : node.accesses) {
       if (!isa::is_late(node.timing_class, access.file, access.write)) continue;
-      uint8_t covering = mask_of(node.control().write_scoreboard);
+      const Queue queue = access.write ? result_queue(node) : source_queue(node);
+      InFlight fact{Run::of(access), Lanes(node, access.file), queue, 0, access.write, counters};
+      fact.add_proofs(node.control());
       // A generic atomic knows whether it can run as soon as it has its address.
-      const bool is_early = !access.write || (node.op() == Op::ATOM && access.file == isa::File::P);
-      if (is_early) covering |= mask_of(node.control().read_scoreboard);
-      in_flight.follow(at, {Run::of(access), access.write, node.timing().queue, Lanes(node, access.file), covering});
-    }
-    if (const uint8_t scoreboard = fence_scoreboard(node); scoreboard != isa::kNoScoreboard) {
-      fences.follow(at, {scoreboard, node.op() == Op::MEMBAR, sets_up_mbarrier(node)});
+      if (node.op() == Op::ATOM && access.file == isa::File::P)
+        fact.covering |= mask_of(node.control().read_scoreboard);
+      search.follow(at, fact);
     }
   }
 }

@@ -3,23 +3,6 @@
 #include <fmt/core.h>
 
 namespace warpsmith::verify {
-namespace {
-
-constexpr uint8_t kNegated = 0x80;
-
-uint8_t predicate_number(const isa::Access& access) {
-  return 1 + access.first + (access.file == isa::File::UP ? 8 : 0);
-}
-
-uint8_t guard_of(const Node& node) {
-  for (const isa::Access& access : node.accesses) {
-    if (access.operand != isa::Access::kGuard) continue;
-    return predicate_number(access) | (node.instruction->guard_negated ? kNegated : 0);
-  }
-  return 0;
-}
-
-}  // namespace
 
 std::string Run::name() const {
   constexpr std::array kPrefixes{"R", "UR", "P", "UP", "B"};
@@ -28,24 +11,23 @@ std::string Run::name() const {
 
 std::string Run::name_in(const isa::Access& access) const { return Run{file, std::max(first, access.first)}.name(); }
 
-Lanes::Lanes(const Node& origin, isa::File touched) {
-  if (touched == isa::File::R) guard_ = guard_of(origin);
-  pass(origin);
+uint8_t Lanes::guard_of(const Node& node) {
+  if (node.accesses.empty() || node.accesses[0].operand != isa::Access::kGuard) return 0;
+  const isa::Access& guard = node.accesses[0];
+  return kGuarded | guard.first | (guard.file == isa::File::UP ? kUniform : 0) |
+         (node.instruction->guard_negated ? kNegated : 0);
 }
 
-bool Lanes::exclude(const Node& node, const isa::Access& access) const {
-  if (guard_ == 0 || (guard_of(node) ^ guard_) != kNegated) return false;
+bool Lanes::is_opposite(const Node& node, const isa::Access& access) const {
+  if ((guard_of(node) ^ guard_) != kNegated) return false;
   // The reuse cache takes every lane's value, whatever the guard.
   return access.write || (node.instruction->operands[access.operand].flags & isa::Operand::kReuse) == 0;
 }
 
-void Lanes::pass(const Node& node) {
-  if (guard_ == 0) return;
-  for (const isa::Access& access : node.accesses) {
-    const bool sets_predicate = access.write && (access.file == isa::File::P || access.file == isa::File::UP);
-    const unsigned offset = (guard_ & ~kNegated) - predicate_number(access);
-    if (sets_predicate && offset < access.count) guard_ = 0;
-  }
+bool Lanes::is_changed_by(const Node& node) const {
+  return (node.writes & predicate()) != 0 && std::ranges::any_of(node.accesses, [this](const isa::Access& access) {
+           return access.write && as_run().overlaps(access);
+         });
 }
 
 }  // namespace warpsmith::verify

@@ -4,6 +4,7 @@
 #include "isa/control.h"
 #include "support/text.h"
 #include "verify/search.h"
+#include "verify/tolerances.h"
 
 namespace warpsmith::verify {
 namespace {
@@ -25,46 +26,56 @@ std::string too_soon(std::string_view what, unsigned cycles, unsigned needed) {
 
 // One register was read or written `age` cycles ago.
 struct RecentUse {
-  Run reg;
+  isa::File file;
+  uint8_t number;
   bool wrote;
   isa::TimingClass port;
   isa::Role role;
   Lanes lanes;
   uint8_t age;
+  uint8_t horizon;  // the age at which it no longer matters
 
-  unsigned horizon() const { return isa::longest_distance(port, reg.file, wrote); }
-
-  unsigned needed_by(const Node& node, const isa::Access& access) const {
-    const isa::TimingClass second = port_of(node, access, reg.first);
-    if (!wrote) return isa::distance(Hazard::WriteAfterRead, port, second, reg.file, role).cycles;
-    const Hazard hazard = access.write ? Hazard::WriteAfterWrite : Hazard::ReadAfterWrite;
-    return isa::distance(hazard, port, second, reg.file, role_of(access)).cycles;
-  }
+  Run reg() const { return {file, number, 1}; }
+  static Interest interest() { return {.traits = kEveryNode}; }
 
   bool meet(Graph& graph, uint32_t origin, uint32_t at) {
     const Node& node = graph[at];
-    bool replaced = false;
+    const bool is_close = ((node.writes | (wrote ? node.reads : 0)) & reg().signature()) != 0;
+    const bool is_replaced = is_close && check_accesses(graph, origin, at);
+    lanes.pass(node);
+    age += node.cycles;
+    if (node.has(kLeavesSight) && wrote) check_unseen_reader(graph, origin, at);
+    return !is_replaced && age < horizon;
+  }
+
+  // Gives whether the instruction replaces the register.
+  bool check_accesses(Graph& graph, uint32_t origin, uint32_t at) const {
+    const Node& node = graph[at];
+    bool is_replaced = false;
     for (const isa::Access& access : node.accesses) {
-      if (!reg.overlaps(access) || !(wrote || access.write) || lanes.exclude(node, access)) continue;
-      if (const unsigned needed = needed_by(node, access); age < needed) {
-        const auto what = fmt::format("{} is {}", reg.name(), access.write ? "overwritten" : "read");
+      if (!reg().overlaps(access) || !(wrote || access.write) || lanes.exclude(node, access)) continue;
+      is_replaced |= access.write && !node.is_guarded();
+      const Hazard hazard = !wrote         ? Hazard::WriteAfterRead
+                            : access.write ? Hazard::WriteAfterWrite
+                                           : Hazard::ReadAfterWrite;
+      const isa::TimingClass second = port_of(node, access, number);
+      const isa::Role reader = wrote ? role_of(access) : role;
+      if (age >= isa::distance(hazard, port, second, file, reader).cycles) continue;
+      if (const unsigned needed = least_distance(hazard, port, second, file, reader); age < needed) {
+        const auto what = fmt::format("{} is {}", reg().name(), access.write ? "overwritten" : "read");
         graph.report(Rule::ShortStall, origin, at, too_soon(what, age, needed));
       }
-      replaced |= access.write && !node.is_guarded();
     }
-    lanes.pass(node);
-    age += isa::stall_cycles(node.control());
-    if (node.leaves_sight && wrote) check_unseen_reader(graph, origin, at);
-    return !replaced && age < horizon();
+    return is_replaced;
   }
 
   // The code that we cannot see is taken to start with a plain instruction that reads the register.
   void check_unseen_reader(Graph& graph, uint32_t origin, uint32_t at) const {
-    const isa::Role use = reg.file == isa::File::P ? isa::Role::Guard : isa::Role::Data;
-    const unsigned needed = isa::distance(Hazard::ReadAfterWrite, port, isa::TimingClass::Alu, reg.file, use).cycles;
+    const isa::Role use = file == isa::File::P ? isa::Role::Guard : isa::Role::Data;
+    const unsigned needed = least_distance(Hazard::ReadAfterWrite, port, isa::TimingClass::Alu, file, use);
     if (age >= needed) return;
     graph.report(Rule::ShortStall, origin, at,
-                 too_soon(fmt::format("other code may read {}", reg.name()), age, needed));
+                 too_soon(fmt::format("other code may read {}", reg().name()), age, needed));
   }
 };
 
@@ -73,30 +84,62 @@ struct RecentIssue {
   uint32_t first_class;
   uint32_t age;
 
+  static Interest interest() { return {.traits = kEveryNode}; }
+
   bool meet(Graph& graph, uint32_t origin, uint32_t at) {
     const auto first = static_cast<isa::TimingClass>(first_class);
-    const unsigned needed = isa::issue_distance(first, graph[at].timing_class).cycles;
+    const unsigned needed = least_issue_distance(first, graph[at].timing_class);
     if (age < needed) graph.report(Rule::ShortStall, origin, at, too_soon("the second issues", age, needed));
-    age += isa::stall_cycles(graph[at].control());
+    age += graph[at].cycles;
     return age < isa::longest_issue_distance(first);
   }
 };
 
 void check_control_code(Graph& graph, uint32_t at) {
-  const isa::Control& control = graph[at].control();
-  const unsigned cycles = isa::stall_cycles(control);
-  if (const char* misfit = isa::control_misfit(*graph[at].instruction)) {
+  const Node& node = graph[at];
+  const isa::Control& control = node.control();
+  if (const char* misfit = isa::control_misfit(*node.instruction)) {
     graph.report(Rule::BadControlCode, at, at, misfit);
-  } else if (cycles < graph[at].timing().least_stall) {
-    graph.report(Rule::ShortStall, at, at, too_soon("it goes on", cycles, graph[at].timing().least_stall));
+  } else if (node.cycles < node.timing().least_stall && node.cycles < least_stall(node.opcode())) {
+    graph.report(Rule::ShortStall, at, at, too_soon("it goes on", node.cycles, least_stall(node.opcode())));
   }
   if (control.read_scoreboard == isa::kScoreboards || control.write_scoreboard == isa::kScoreboards) {
     graph.report(Rule::BadControlCode, at, at, fmt::format("there is no scoreboard {}", isa::kScoreboards));
   }
-  const unsigned raised = 1U << control.read_scoreboard | 1U << control.write_scoreboard;
-  for (const uint32_t next : graph.successors(at)) {
-    if (cycles >= isa::kScoreboardDelay || (graph[next].control().wait_mask & raised) == 0) continue;
-    graph.report(Rule::ShortStall, at, next, too_soon("the scoreboard is waited on", cycles, isa::kScoreboardDelay));
+  // An instruction that jumps raises no scoreboard.
+  if (node.cycles >= isa::kScoreboardDelay || node.has(kJumps)) return;
+  if (graph[at + 1].has(mask_of(control.read_scoreboard) | mask_of(control.write_scoreboard))) {
+    graph.report(Rule::ShortStall, at, at + 1,
+                 too_soon("the scoreboard is waited on", node.cycles, isa::kScoreboardDelay));
+  }
+}
+
+// The registers that may be written, and those that may be touched, within `horizon` cycles of an instruction.
+struct Nearby {
+  Signature written = 0;
+  Signature touched = 0;
+};
+
+Nearby nearby(const Graph& graph, uint32_t at, unsigned horizon) {
+  Nearby found;
+  for (unsigned age = graph[at].cycles; age < horizon; age += graph[at].cycles) {
+    if (graph[at].has(kJumps) || graph[++at].has(kLeavesSight)) return {~Signature{0}, ~Signature{0}};
+    found.written |= graph[at].writes;
+    found.touched |= graph[at].writes | graph[at].reads;
+  }
+  return found;
+}
+
+void follow_access(Graph& graph, Search<RecentUse>& search, uint32_t at, const isa::Access& access) {
+  const Node& node = graph[at];
+  const auto horizon = static_cast<uint8_t>(isa::longest_distance(node.timing_class, access.file, access.write));
+  if (node.cycles >= horizon) return;
+  const Nearby near = nearby(graph, at, horizon);
+  const Signature close = access.write ? near.touched : near.written;
+  for (uint8_t reg = access.first, left = access.count; left > 0; ++reg, --left) {
+    if ((close & signature_of(access.file, reg, 1)) == 0) continue;
+    search.follow(at, {access.file, reg, access.write, port_of(node, access, reg), role_of(access),
+                       Lanes(node, access.file), node.cycles, horizon});
   }
 }
 
@@ -108,18 +151,10 @@ void check_stalls(Graph& graph) {
   for (uint32_t at = 0; at < graph.size(); ++at) {
     const Node& node = graph[at];
     check_control_code(graph, at);
-    const auto age = static_cast<uint8_t>(isa::stall_cycles(node.control()));
-    if (age < isa::longest_issue_distance(node.timing_class)) {
-      issues.follow(at, {static_cast<uint32_t>(node.timing_class), age});
+    if (node.cycles < isa::longest_issue_distance(node.timing_class)) {
+      issues.follow(at, {static_cast<uint32_t>(node.timing_class), node.cycles});
     }
-    for (const isa::Access& access : node.accesses) {
-      const Lanes lanes(node, access.file);
-      for (unsigned reg = access.first; reg < access.first + access.count; ++reg) {
-        const Run one{access.file, static_cast<uint8_t>(reg), 1};
-        const RecentUse use{one, access.write, port_of(node, access, reg), role_of(access), lanes, age};
-        if (age < use.horizon()) uses.follow(at, use);
-      }
-    }
+    for (const isa::Access& access : node.accesses) follow_access(graph, uses, at, access);
   }
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "isa/text.h"
+#include "support/names.h"
 #include "verify/graph.h"
 
 namespace warpsmith::verify {
@@ -46,6 +47,7 @@ std::vector<Finding> check(std::span<const isa::Instruction> code, const Context
   Graph graph(code, context);
   check_stalls(graph);
   check_scoreboards(graph);
+  check_memory_order(graph);
   check_reuse(graph);
   check_wgmma(graph);
   if (context.registers != 0) check_register_count(graph, context.registers);
@@ -67,8 +69,8 @@ std::vector<Finding> check(const cubin::Function& function) {
 }
 
 std::string describe(const Finding& finding, const cubin::Function& function, const cubin::Module& module) {
-  std::string text = fmt::format("{}+{:#x}: {}: {}\n", function.name, finding.second * isa::kInstructionBytes,
-                                 name(finding.rule), finding.cause);
+  std::string text = fmt::format("{}+{:#x}: {}: {}\n", demangled(function.name),
+                                 finding.second * isa::kInstructionBytes, name(finding.rule), finding.cause);
   if (finding.first != finding.second) text += locate(finding.first, function, module);
   return text + locate(finding.second, function, module);
 }

@@ -27,6 +27,8 @@ struct Product {
   bool is_accumulator;
   uint32_t groups;  // its own included
 
+  Interest interest() const { return {registers.signature(), registers.signature(), kWarpgroup | kJumps}; }
+
   // Products of one shape may chain on an accumulator, and anything may read a fragment of A.
   bool allows(const Node& node, const isa::Access& access) const {
     if (!is_accumulator && !access.write) return true;
@@ -42,6 +44,12 @@ struct Product {
                                registers.name_in(access), access.write ? "written" : "read"));
       return false;
     }
+    if (node.op() == isa::Op::EXIT && is_accumulator) {
+      graph.report(Rule::WgmmaInFlight, origin, at,
+                   groups == 0 ? "the warp exits before the product is committed"
+                               : "the warp exits before a WARPGROUP.DEPBAR has waited for the product");
+      return false;
+    }
     if (node.is_guarded()) return true;
     if (commits(node)) groups = std::min(groups + 1, kMostGroups);
     return node.timing_class != TimingClass::GmmaWait || groups <= node.instruction->operands.back().value;
@@ -52,6 +60,8 @@ struct Product {
 struct Unfenced {
   Run registers;
   std::array<uint8_t, 5> unused{};
+
+  static Interest interest() { return {.traits = kWarpgroup}; }
 
   bool meet(Graph& graph, uint32_t origin, uint32_t at) const {
     const Node& node = graph[at];
@@ -71,6 +81,8 @@ struct Unfenced {
 struct Unused {
   uint64_t unused = 0;
 
+  static Interest interest() { return {.traits = kWarpgroup}; }
+
   static bool meet(Graph& graph, uint32_t origin, uint32_t at) {
     if (graph[at].timing_class != TimingClass::GmmaArrive) return graph[at].timing_class != TimingClass::Gmma;
     graph.report(Rule::WgmmaFencedTwice, origin, at, "no product comes between two WARPGROUP.ARRIVEs");
@@ -81,6 +93,7 @@ struct Unused {
 }  // namespace
 
 void check_wgmma(Graph& graph) {
+  if (std::ranges::none_of(graph.nodes, [](const Node& node) { return node.has(kWarpgroup); })) return;
   Search<Product> products(graph);
   std::bitset<512> used;
   for (uint32_t at = 0; at < graph.size(); ++at) {

@@ -26,6 +26,9 @@ std::string found(std::initializer_list<std::string_view> lines, const Context& 
   return summary(code, context);
 }
 
+constexpr std::string_view kProduct = "{4} HGMMA.64x8x16.F32 R8, gdesc[UR4], R8, gsb0";
+constexpr std::string_view kWaitForAll = "{2} WARPGROUP.DEPBAR.LE gsb0, 0x0";
+
 TEST(Stalls, MustAddUpOnEveryPath) {
   EXPECT_EQ(found({"{4} IMAD R0, R1, R2, R3", "{1} IMAD R4, R0, R0, R0"}), "");
   EXPECT_EQ(found({"{3} IMAD R0, R1, R2, R3", "{1} IMAD R4, R0, R0, R0"}), "short-stall 0>1");
@@ -66,6 +69,39 @@ TEST(Waits, StandForEarlierOnesOnlyInAnOrderedQueue) {
             "missing-wait 0>2");
 }
 
+TEST(Waits, ForACountCoverAllButTheYoungestOfAQueue) {
+  const auto after = [](std::string_view second, std::string_view wait, std::string_view use) {
+    return found({"{1 w5} TLD.LZ RZ, R0, R2, UR4, 0x0, 1D, 0x1", second, wait, use});
+  };
+  const std::string_view fetch = "{2 w5} TLD.LZ RZ, R1, R2, UR4, 0x0, 1D, 0x1";
+  EXPECT_EQ(after(fetch, "{4} DEPBAR.LE SB5, 0x1", "{1} MOV R3, R0"), "");
+  EXPECT_EQ(after(fetch, "{4} DEPBAR.LE SB5, 0x1", "{1} MOV R3, R1"), "missing-wait 1>3");
+  EXPECT_EQ(after(fetch, "{4} DEPBAR.LE SB5, 0x2", "{1} MOV R3, R0"), "missing-wait 0>3");
+  EXPECT_EQ(after(fetch, "{4} DEPBAR.LE SB4, 0x1", "{1} MOV R3, R0"), "missing-wait 0>3");
+  EXPECT_EQ(after("{2 w5} LDS R1, [R2]", "{4} DEPBAR.LE SB5, 0x1", "{1} MOV R3, R0"), "missing-wait 0>3");
+}
+
+TEST(Waits, MayRelyOnTheOrdersThatPtxasDoes) {
+  const std::pair<const char*, const char*> in_order[] = {
+      {"{1} STS [R1], R0", "{2 r0} STG.E desc[UR4][R6.64], R2"},
+      {"{1} MUFU.SIN R0, R1", "{2 w0} FCHK P0, R2, R3"},
+      {"{1} ATOMS.ADD R0, [R1], R2", "{2 w0} LDS R3, [R1]"},
+      {"{1} SYNCS.ARRIVE.TRANS64 RZ, [R0+URZ], RZ", "{2 r0} SYNCS.ARRIVE.TRANS64 RZ, [R1+URZ], RZ"}};
+  for (const auto& [first, second] : in_order) {
+    EXPECT_EQ(found({first, second, "{1 s0} MOV R0, RZ"}), "") << first;
+    EXPECT_EQ(found({first, "{2 w0} S2R R9, SR_TID.X", "{1 s0} MOV R0, RZ"}), "missing-wait 0>2") << first;
+  }
+}
+
+TEST(Waits, ComeBackOnlyToTheCallThatTheyLeft) {
+  const auto after_each_call = [](std::string_view first, std::string_view second) {
+    return found({"{5} CALL.REL.NOINC 0x60", first, "{2 w0} LDS R0, [R1]", "{5} CALL.REL.NOINC 0x60", second,
+                  "{5} EXIT", "{5} RET.REL.NODEC R20 0x0"});
+  };
+  EXPECT_EQ(after_each_call("{2} MOV R2, R0", "{1} NOP"), "");
+  EXPECT_EQ(after_each_call("{1} NOP", "{1} MOV R2, R0"), "missing-wait 2>4");
+}
+
 TEST(Waits, TrustOppositeGuardsWhileThePredicateHolds) {
   EXPECT_EQ(found({"{1 w0} @P0 LDS R0, [R1]", "{1} @!P0 MOV R0, RZ"}), "");
   EXPECT_EQ(found({"{1 w0} @P0 LDS R0, [R1]", "{13 y} ISETP.GT.AND P0, PT, R2, RZ, PT", "{1} @!P0 MOV R0, RZ"}),
@@ -91,6 +127,38 @@ TEST(Fences, MustFinish) {
   EXPECT_EQ(found({"{2 w1} FENCE.VIEW.ASYNC.S", "{6} BAR.SYNC.DEFER_BLOCKING 0x0"}), "unfinished-fence 0>1");
 }
 
+TEST(Fences, NeedAScoreboardIfAnythingFollows) {
+  EXPECT_EQ(found({"{1} FENCE.VIEW.ASYNC.S"}), "");
+  EXPECT_EQ(found({"{6} WARPGROUP.ARRIVE", "{1} FENCE.VIEW.ASYNC.S", kProduct, kWaitForAll}), "unfinished-fence 1>2");
+  EXPECT_EQ(found({"{6} MEMBAR.ALL.CTA", "{1} PREEXIT"}), "unfinished-fence 0>1");
+  EXPECT_EQ(found({"{1} SYNCS.CCTL.IV [R0+URZ]", "{1} SYNCS.CCTL.IV [R1+URZ]"}), "unfinished-fence 0>1");
+}
+
+TEST(Fences, IncludeThePublishingOfATensorMap) {
+  const std::string_view barrier = "{6} BAR.SYNC.DEFER_BLOCKING 0x0";
+  EXPECT_EQ(found({"{2 w0} ATOMG.E.EXCH.STRONG.GPU PT, RZ, [R2], R0", barrier}), "unfinished-fence 0>1");
+  EXPECT_EQ(found({"{2 w0} ATOMG.E.EXCH.STRONG.GPU PT, RZ, desc[UR4][R2.64], R0", barrier}), "");
+}
+
+TEST(Fences, AcquireOnlyOnceTheReadIsBack) {
+  const std::string_view read = "{2 w0} LDG.E.STRONG.GPU R0, desc[UR4][R2.64]";
+  EXPECT_EQ(found({read, "{1 s0} CCTL.IVALL"}), "");
+  EXPECT_EQ(found({read, "{1} CCTL.IVALL"}), "unfinished-fence 0>1");
+}
+
+TEST(Stalls, KeepSignalsBehindABarrier) {
+  for (const char* signal : {"{1} PREEXIT", "{1} BPT.TRAP 0x1", "{1} UCGABAR_ARV"}) {
+    EXPECT_EQ(found({"{1} BAR.SYNC.DEFER_BLOCKING 0x0", signal, "{5} MOV R0, R1"}).substr(0, 15), "short-stall 0>1");
+    EXPECT_EQ(found({"{6} BAR.SYNC.DEFER_BLOCKING 0x0", signal}), "");
+  }
+}
+
+TEST(Stalls, MayBeAsShortAsPtxasLeavesThem) {
+  EXPECT_EQ(found({"{1} VOTEU.ANY UP0, P0", "{1} PLOP3.LUT P1, PT, PT, PT, UP0, 0x80, 0x0"}), "");
+  EXPECT_EQ(found({"{5} VOTEU.ANY UP0, P0", "{1} @UP0 ULDC UR4, c[0x0][0x0]"}), "");
+  EXPECT_EQ(found({"{4} VOTEU.ANY UP0, P0", "{1} @UP0 ULDC UR4, c[0x0][0x0]"}), "short-stall 0>1");
+}
+
 TEST(Reuse, GoesStaleUnlessItsPortIsReadFirst) {
   EXPECT_EQ(found({"{1} FMUL R4, R0.reuse, R1", "{5} MOV R0, R1", "{1} FMUL R5, R0, R1"}), "stale-reuse 0>2");
   EXPECT_EQ(found({"{1} FMUL R4, R0.reuse, R1", "{5} IADD3 R0, R2, R1, RZ", "{1} FMUL R5, R0, R1"}), "");
@@ -105,15 +173,35 @@ TEST(Registers, StayUnderTheCountOfTheirRegion) {
       "register-count 3>3");
 }
 
+TEST(Registers, FollowASubroutineThatIsSharedAcrossAResize) {
+  const auto with = [](std::string_view before, std::string_view callee, std::string_view after) {
+    return found({"{5} CALL.REL.NOINC 0x60", before, "{0 y w0} USETMAXREG.DEALLOC.CTAPOOL 0x18",
+                  "{5 s0} CALL.REL.NOINC 0x60", after, "{5} EXIT", callee, "{5} RET.REL.NODEC R20 0x0"},
+                 {64});
+  };
+  const std::string_view low = "{1} MOV R0, RZ";
+  const std::string_view high = "{1} MOV R40, RZ";
+  EXPECT_EQ(with(high, low, low), "");
+  EXPECT_EQ(with(low, high, low), "register-count 6>6");
+  EXPECT_EQ(with(low, low, high), "register-count 4>4");
+}
+
+TEST(Wgmma, IsCommittedAndWaitedForBeforeAnExit) {
+  EXPECT_EQ(found({"{6} WARPGROUP.ARRIVE", kProduct, kWaitForAll}), "");
+  EXPECT_EQ(found({"{6} WARPGROUP.ARRIVE", kProduct}), "wgmma-in-flight 1>2");
+  EXPECT_EQ(found({"{6} WARPGROUP.ARRIVE", "{4} HGMMA.64x8x16.F32 R8, gdesc[UR4], R8", kWaitForAll}),
+            "wgmma-in-flight 1>3");
+}
+
 TEST(Wgmma, OwnsItsRegistersUntilItsGroupIsWaitedFor) {
   const auto after = [](std::string_view wait, std::string_view use) {
     return found({"{6} WARPGROUP.ARRIVE", "{4} HGMMA.64x8x16.F32 R8, R4, gdesc[UR4], R8, gsb0",
-                  "{4} HGMMA.64x8x16.F32 R12, gdesc[UR4], R12, gsb0", wait, use});
+                  "{4} HGMMA.64x8x16.F32 R12, gdesc[UR4], R12, gsb0", wait, use, kWaitForAll});
   };
   EXPECT_EQ(after("{2} WARPGROUP.DEPBAR.LE gsb0, 0x1", "{1} MOV R4, R8"), "");
   EXPECT_EQ(after("{2} WARPGROUP.DEPBAR.LE gsb0, 0x1", "{1} MOV R0, R12"), "wgmma-in-flight 2>4");
   EXPECT_EQ(after("{2} WARPGROUP.DEPBAR.LE gsb0, 0x2", "{1} MOV R4, RZ"), "wgmma-in-flight 1>4");
-  EXPECT_EQ(found({"{11} MOV R8, RZ", "{4} HGMMA.64x8x16.F32 R8, gdesc[UR4], R8, gsb0"}), "wgmma-unfenced 0>1");
+  EXPECT_EQ(found({"{11} MOV R8, RZ", kProduct, kWaitForAll}), "wgmma-unfenced 0>1");
   EXPECT_EQ(found({"{5} WARPGROUP.ARRIVE", "{5} WARPGROUP.ARRIVE"}), "wgmma-fenced-twice 0>1");
 }
 

@@ -1,0 +1,56 @@
+// The order that variable-latency instructions keep among themselves, so that a wait for one stands for those before
+// it. These are the orders that ptxas relies on. Our own code relies on fewer: see isa::Queue.
+#pragma once
+
+#include "verify/graph.h"
+
+namespace warpsmith::verify {
+
+enum class Queue : uint8_t {
+  None,
+  Xu,
+  Memory,
+  SharedMemory,
+  Texture,
+  Mbarrier,
+  MbarrierSetUp,
+  Bulk,
+  Dmma,
+  S2ur,
+  Redux
+};
+
+// Instructions of one queue write their results in order.
+inline Queue result_queue(const Node& node) {
+  using enum isa::TimingClass;
+  switch (node.timing_class) {
+    case Xu:
+    case Fchk: return Queue::Xu;
+    case Shared:
+    case Shuffle:
+    case SharedAtomic: return Queue::SharedMemory;
+    case Texture: return Queue::Texture;
+    case DmmaSmall:
+    case DmmaMedium:
+    case DmmaLarge: return Queue::Dmma;
+    case S2ur: return Queue::S2ur;
+    case Redux: return Queue::Redux;
+    default: return Queue::None;
+  }
+}
+
+// Instructions of one queue read their sources in order.
+inline Queue source_queue(const Node& node) {
+  using enum isa::TimingClass;
+  switch (node.timing_class) {
+    case Shared:
+    case Shuffle:
+    case SharedAtomic:
+    case Global: return Queue::Memory;
+    case Syncs: return Queue::Mbarrier;
+    case UniformMemory: return node.op() == isa::Op::SYNCS ? Queue::MbarrierSetUp : Queue::Bulk;
+    default: return result_queue(node);
+  }
+}
+
+}  // namespace warpsmith::verify
