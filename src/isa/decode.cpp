@@ -1,4 +1,6 @@
 // Reads a word as each form that shares its encoding, and keeps the reading that encodes to the same bits.
+#include <cstring>
+
 #include "isa/layout.h"
 
 namespace warpsmith::isa {
@@ -9,29 +11,38 @@ using namespace layout;
 class Reader {
  public:
   Reader(const Form& form, Word word, uint32_t address)
-      : form_(form), bits_(bits_of(word)), next_(address + kInstructionBytes) {}
+      : form_(form), words_{word.low, word.high}, next_(address + kInstructionBytes) {}
 
-  std::optional<Instruction> read(FormId id) const {
-    const std::optional<Opcode> opcode = opcode_from_bits(form_, static_cast<uint64_t>(bits_ >> kModifierBase));
-    if (!opcode) return std::nullopt;
-    Instruction instruction{*opcode, id, get(kGuardAt, 3), bit(kGuardAt + 3)};
+  // Gives whether the word is of this form, as far as its modifiers and keywords show.
+  bool read(FormId id, Instruction& instruction) const {
+    const std::optional<Opcode> opcode = opcode_from_bits(form_, from(kModifierBase));
+    if (!opcode) return false;
+    instruction.opcode = *opcode;
+    instruction.form = id;
+    instruction.guard = get(kGuardAt, 3);
+    instruction.guard_negated = bit(kGuardAt + 3);
+    instruction.operands.clear();
     instruction.control = {get(kStallAt, 4), !bit(kStayAt), get(kWriteScoreboardAt, 3), get(kReadScoreboardAt, 3),
                            get(kWaitMaskAt, 6)};
     for (size_t i = 0; i < form_.slots.size(); ++i) {
       const Operand read = operand(i, *opcode);
       if (read.suffix == kNoWord || (read.kind == Kind::Keyword && static_cast<Mod>(read.value) == kNoWord)) {
-        return std::nullopt;
+        return false;
       }
       instruction.operands.push_back(read);
     }
-    return instruction;
+    return true;
   }
 
  private:
-  bool bit(unsigned at) const { return (bits_ >> at & 1) != 0; }
-  uint64_t field(unsigned at, unsigned width) const {
-    return static_cast<uint64_t>(bits_ >> at) & ((uint64_t{1} << width) - 1);
+  // The bits from the byte that holds `at` on. One load is much quicker than a shift of the whole word.
+  uint64_t from(unsigned at) const {
+    uint64_t bits = 0;
+    std::memcpy(&bits, reinterpret_cast<const std::byte*>(words_.data()) + at / 8, sizeof bits);
+    return bits >> at % 8;
   }
+  bool bit(unsigned at) const { return (from(at) & 1) != 0; }
+  uint64_t field(unsigned at, unsigned width) const { return from(at) & ((uint64_t{1} << width) - 1); }
   uint8_t get(unsigned at, unsigned width) const { return static_cast<uint8_t>(field(at, width)); }
   uint32_t get_signed(unsigned at, unsigned width) const {
     const uint64_t sign = uint64_t{1} << width >> 1;
@@ -43,12 +54,13 @@ class Reader {
   }
 
   Operand decorated(const Slot& slot, Operand operand) const {
+    if (slot.words != Words::None) operand.suffix = word(slot.suffix_at, slot.words);
+    if (slot.flags == 0) return operand;
     const unsigned set = (bit(slot.negate_at) ? Operand::kNegate : 0) |
                          (bit(slot.absolute_at) ? Operand::kAbsolute : 0) |
                          (bit(slot.reuse_at) && operand.kind == Kind::R ? Operand::kReuse : 0) |
                          (bit(kNegateBAt) ? Operand::kNegateB : 0);
     operand.flags = static_cast<uint8_t>(set & slot.flags);
-    operand.suffix = word(slot.suffix_at, slot.words);
     return operand;
   }
 
@@ -59,14 +71,15 @@ class Reader {
 
   // Without an index there is nothing for an offset to count back from.
   Operand constant(Operand operand) const {
-    const bool indexed = operand.reg != kRZ || operand.ureg != kAbsent;
     operand.kind = Kind::Const;
     operand.bank = get(kBankAt, 5);
-    operand.value = indexed ? get_signed(kConstantOffsetAt, 16) : static_cast<uint32_t>(field(kConstantOffsetAt, 16));
+    operand.value =
+        is_indexed(operand) ? get_signed(kConstantOffsetAt, 16) : static_cast<uint32_t>(field(kConstantOffsetAt, 16));
     return operand;
   }
 
   Kind source_kind(const Slot& slot) const {
+    if (get(kVariantAt, 3) == 1) return slot.kind();
     for (const Kind kind : {Kind::UR, Kind::Imm, Kind::Const}) {
       if (slot.takes(kind) && get(kVariantAt, 3) == variant(slot.layout, kind)) return kind;
     }
@@ -131,20 +144,21 @@ class Reader {
   }
 
   const Form& form_;
-  Bits bits_;
+  std::array<uint64_t, 3> words_;  // the last is zero
   uint32_t next_;
 };
 
 }  // namespace
 
 std::optional<Instruction> decode(Word word, uint32_t address) {
+  std::optional<Instruction> instruction(std::in_place);
   for (const FormId id : forms_encoded_as(word.low % (1U << kVariantAt))) {
-    std::optional<Instruction> instruction = Reader(kAllForms[static_cast<size_t>(id)], word, address).read(id);
-    if (!instruction) continue;
+    if (!Reader(kAllForms[static_cast<size_t>(id)], word, address).read(id, *instruction)) continue;
     const Packed again = pack(*instruction, address);
     if (again.misfit == nullptr && again.word == word) return instruction;
   }
-  return std::nullopt;
+  instruction.reset();
+  return instruction;
 }
 
 }  // namespace warpsmith::isa

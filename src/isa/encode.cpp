@@ -81,10 +81,14 @@ class Packer {
     decorations(slot, operand);
   }
 
-  // An offset may be given with or without a sign, since it wraps within the bank.
+  // An offset that is added to an index has a sign. Alone it wraps within the bank, so it may be given either way.
   void constant(const Operand& operand) {
-    require(operand.value + 0x8000 < 0x18000, "a constant's offset is outside its bank");
-    put(kConstantOffsetAt, operand.value & 0xffff);
+    if (is_indexed(operand)) {
+      put_signed(kConstantOffsetAt, 16, static_cast<int32_t>(operand.value), "a constant's offset is too large");
+    } else {
+      require(operand.value + 0x8000 < 0x18000, "a constant's offset is outside its bank");
+      put(kConstantOffsetAt, operand.value & 0xffff);
+    }
     put_unsigned(kBankAt, 5, operand.bank, "there is no such constant bank");
   }
 
@@ -103,6 +107,7 @@ class Packer {
       put_register(kSourceAt, Kind::UR, operand.reg);
     } else {
       require(operand.value % 4 == 0, "a constant source must be at a multiple of 4");
+      require(!is_indexed(operand) && operand.desc == kAbsent, "a constant source cannot have an index");
       constant(operand);
     }
     decorations(slot.at == kSourceAt ? slot : in_place_of(slot, kPlaceB), operand);
@@ -126,6 +131,10 @@ class Packer {
   }
 
   void address(const Slot& slot, const Operand& operand) {
+    require(operand.reg == kRZ || slot.at != 0, "its address cannot have a register");
+    require(operand.desc == kAbsent || (slot.desc_at != 0 && operand.ureg == kAbsent),
+            "its address cannot have a descriptor");
+    require(operand.ureg == kAbsent || slot.layout != Layout::Policy, "its address cannot have a uniform register");
     if (slot.at != 0) put(slot.at, operand.reg);
     if (operand.ureg != kAbsent) uniform_part(slot, operand.ureg);
     if (operand.desc != kAbsent) {
@@ -133,6 +142,9 @@ class Packer {
       put(slot.desc_at, 1);
     }
     const bool uniform = operand.ureg != kAbsent || operand.desc != kAbsent;
+    const bool needs_uniform = slot.ureg_at != 0 && (form_.encodings.plain == 0 || slot.layout == Layout::Block);
+    require(uniform || !needs_uniform, "its address must have a uniform register");
+    require(uniform || operand.suffix != Mod::U32, "a 32-bit offset needs a uniform base");
     if (uniform && slot.wide_at != 0 && operand.suffix != Mod::U32) put(slot.wide_at, 1);
     require((operand.flags & Operand::kReuse) == 0, "only a register can be reused");
     if (slot.layout == Layout::Constant) return constant(operand);

@@ -43,6 +43,8 @@ constexpr Slot in_place_of(Slot slot, const Slot& other) {
 }
 constexpr Slot kPlaceB{.at = kSourceAt, .negate_at = 63, .absolute_at = 62, .suffix_at = 60};
 
+constexpr bool is_indexed(const Operand& constant) { return constant.reg != kRZ || constant.ureg != kAbsent; }
+
 // The word, or what does not fit.
 struct Packed {
   Word word;

@@ -4,6 +4,7 @@
 
 #include "isa/control.h"
 #include "isa/float_text.h"
+#include "isa/layout.h"
 #include "isa/sample.h"
 #include "isa/shapes.h"
 #include "isa/text.h"
@@ -116,6 +117,53 @@ TEST(Encode, RefusesValuesThatWouldBeCut) {
   Instruction load = parse("LDS R0, [R1]");
   load.operands[1].value = 1 << 23;
   EXPECT_THAT([&] { encode(load, 0); }, ThrowsMessage<Error>(HasSubstr("offset is too large")));
+}
+
+TEST(Encode, KeepsAnIndexedConstantsOffsetSigned) {
+  for (const char* text : {"LDC R0, c[0x3][-0x4]", "LDC R0, c[0x3][R1+0x7ffc]", "LDC R0, c[0x3][R1+-0x8000]"})
+    EXPECT_EQ(to_string(*decode(encode(parse(text), 0), 0)), text);
+  for (const char* text : {"LDC R0, c[0x3][0x10000]", "LDC R0, c[0x3][R1+0x8000]", "ULDC UR4, c[0x3][UR5+0x8000]",
+                           "MOV R0, c[0x3][-0x8004]", "MOV R0, c[0x3][0x2]"})
+    EXPECT_THROW(encode(parse(text), 0), Error) << text;
+}
+
+// Sets one of the numbers that the operand has to a value at or around a power of two, of either sign.
+void push_to_a_limit(Operand& operand, std::mt19937& random) {
+  if (operand.kind == Kind::Keyword) return;
+  const uint32_t magnitude = (1U << random() % 32) + random() % 3 - 1;
+  const uint32_t number = random() % 2 == 0 ? magnitude : -magnitude;
+  const auto small = static_cast<uint8_t>(random() % 8 == 0 ? kAbsent : number);
+  const bool is_address = operand.kind == Kind::Mem || operand.kind == Kind::Const;
+  switch (is_address ? random() % 6 : operand.kind <= Kind::B ? 0 : operand.kind == Kind::Gdesc ? 1 : 4) {
+    case 0: operand.reg = small; break;
+    case 1: operand.ureg = small; break;
+    case 2: operand.desc = small; break;
+    case 3: operand.bank = operand.kind == Kind::Const ? small : 0; break;
+    default: operand.value = number;
+  }
+}
+
+TEST(Encode, EitherRefusesAValueOrKeepsItWhole) {
+  std::mt19937 random(3);
+  unsigned refused = 0;
+  unsigned kept = 0;
+  for (const Form& form : kAllForms) {
+    for (size_t i = 0; i < 40 * form.slots.size(); ++i) {
+      Instruction instruction = sample(form, random);
+      Operand& operand = instruction.operands[i % form.slots.size()];
+      push_to_a_limit(operand, random);
+      const layout::Packed packed = layout::pack(instruction, 0x1000);
+      ++(packed.misfit == nullptr ? kept : refused);
+      if (packed.misfit != nullptr) continue;
+      if (operand.kind == Kind::Const && !layout::is_indexed(operand)) operand.value &= 0xffff;
+      const std::optional<Instruction> decoded = decode(packed.word, 0x1000);
+      ASSERT_TRUE(decoded) << to_string(instruction);
+      EXPECT_TRUE(decoded->operands[i % form.slots.size()] == operand)
+          << to_string(instruction) << " became " << to_string(*decoded);
+    }
+  }
+  EXPECT_GT(refused, kept / 4);
+  EXPECT_GT(kept, refused / 4);
 }
 
 TEST(Accesses, FollowModifiersAndOperands) {
