@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "codegen/errata.h"
 #include "codegen/passes.h"
 #include "isa/codec.h"
 #include "isa/text.h"
@@ -92,6 +93,7 @@ void add_lines(const ptx::Module& module, std::span<const isa::Instruction> code
 }  // namespace
 
 void link(std::span<Listing> listings, const Plan& plan, bool line_info, cubin::Function& image) {
+  if (image.is_kernel) delay_warpgroup_start(listings);
   const std::vector<uint32_t> starts = join(listings);
   std::vector<isa::Instruction>& code = listings[0].code;
   const bool is_whole_program = !plan.relocatable || (image.is_kernel && !plan.calls_driver);

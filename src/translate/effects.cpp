@@ -26,13 +26,15 @@ uint8_t state_of(ptx::Space space) {
 }
 
 // A strong access keeps its place among its like. One that acquires or releases keeps it among all accesses.
+// Programs poll for data and then read it with ld.global.nc, which ptxas keeps behind whatever acquires.
 uint8_t ordering(const ptx::Spelling& spelling) {
   switch (spelling.semantics) {
     case Semantics::None:
     case Semantics::Weak: return spelling.has(Modifier::Cv) ? kOrder : 0;
     case Semantics::Volatile:
     case Semantics::Relaxed: return kOrder;
-    default: return kOrder | kVisible;
+    case Semantics::Release: return kOrder | kVisible;
+    default: return kOrder | kVisible | kReadOnly;
   }
 }
 
@@ -50,7 +52,9 @@ Effects update(const ptx::Spelling& spelling, uint8_t flags) {
 
 Effects barrier(const ptx::Spelling& spelling) {
   const bool aligned = spelling.opcode == ptx::Opcode::Bar || spelling.has(Modifier::Aligned);
-  return {kVisible, kVisible | kOrder,
+  const bool of_cluster =
+      spelling.opcode == ptx::Opcode::BarrierClusterArrive || spelling.opcode == ptx::Opcode::BarrierClusterWait;
+  return {kVisible, static_cast<uint8_t>(kVisible | kOrder | (of_cluster ? kReadOnly : 0)),
           static_cast<uint8_t>(Effects::kBlocks | (aligned ? kWholeWarp : Effects::kConvergent)), Agreement::Always};
 }
 
@@ -91,11 +95,11 @@ Effects effects_of(const ptx::Spelling& spelling) {
     case TensormapCpFenceproxy: return {kVisible, kVisible | kOrder, kWholeWarp};
     case MbarrierTestWait:
     case MbarrierTryWait: return {kVisible, kVisible | kOrder, Effects::kPolls};
+    case Fence:
+    case Membar: return {kVisible, kVisible | kReadOnly | kOrder, 0, Agreement::Never};
     case MbarrierArrive:
     case MbarrierArriveDrop:
-    case Fence:
     case FenceProxy:
-    case Membar:
     case MembarProxy:
     case CpAsyncWaitAll:
     case CpAsyncWaitGroup:

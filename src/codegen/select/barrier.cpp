@@ -67,7 +67,6 @@ void select_arrival(Selector& s, const Intrinsic& call) {
   const Address address = shared_address(s, call[0]);
   const Reg count = counted ? s.word(call[1]) : s.constant(0);
   if (call.spelling.scope == Scope::Cluster && call.spelling.semantics != ptx::Semantics::Relaxed) {
-    release(s, Scope::Cta);
     release(s, Scope::Cluster);
   }
   const Pair state = s.new_pair();

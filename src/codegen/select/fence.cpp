@@ -1,4 +1,6 @@
 // The memory model: scopes, and the fences that releasing and acquiring take.
+#include <algorithm>
+
 #include "codegen/select/system.h"
 
 namespace warpsmith::codegen {
@@ -10,8 +12,20 @@ using ptx::Semantics;
 
 constexpr uint32_t kAllScoreboards = 0x3f;
 
+bool uses_mbarriers(const ptx::Module& module) {
+  return std::ranges::any_of(module.spellings, [](const ptx::Spelling& spelling) {
+    return spelling.text.starts_with("mbarrier.") || spelling.opcode == ptx::Opcode::CpAsyncMbarrierArrive;
+  });
+}
+
+// In a kernel that has mbarriers, ptxas finishes a fence of the block before any wider one.
+void order_accesses(Selector& s, Mod kind, Scope scope) {
+  if (scope != Scope::Cta && uses_mbarriers(s.module)) s.act("MEMBAR.ALL.CTA"_op, {});
+  s.act("MEMBAR"_op + kind + (scope == Scope::Cta ? Mod::CTA : scope_modifier(scope)), {});
+}
+
 void fence_async_view(Selector& s, Scope scope) {
-  s.act("MEMBAR.ALL"_op + (scope == Scope::Cta ? Mod::CTA : Mod::GPU), {});
+  order_accesses(s, Mod::ALL, scope);
   s.act("FENCE.VIEW.ASYNC.S"_op, {});
 }
 
@@ -29,7 +43,7 @@ void fence_proxy(Selector& s, const Intrinsic& call) {
   if (call.has(Modifier::TensormapGeneric)) return fence_tensor_map(s, call);
   if (call.has(Modifier::Alias)) {
     // The widest scope, which ptxas narrows only where a flag of the driver's allows.
-    s.act("MEMBAR.SC.SYS"_op, {});
+    order_accesses(s, Mod::SC, Scope::Sys);
     return acquire(s, Scope::Sys);
   }
   const ptx::Space space = call.spelling.space();
@@ -43,7 +57,7 @@ void fence_proxy(Selector& s, const Intrinsic& call) {
 Mod scope_modifier(Scope scope) { return scope == Scope::Cta ? Mod::SM : scope == Scope::Sys ? Mod::SYS : Mod::GPU; }
 
 void release(Selector& s, Scope scope, Mod kind) {
-  s.act("MEMBAR"_op + kind + (scope == Scope::Cta ? Mod::CTA : scope_modifier(scope)), {});
+  order_accesses(s, kind, scope);
   if (scope == Scope::Cta) return;
   s.act("ERRBAR"_op, {});
   s.act("CGAERRBAR"_op, {});
