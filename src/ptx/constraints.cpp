@@ -24,6 +24,8 @@ class Constraints {
       case Sust: return vector_size();
       case Shfl:
       case Vote: return demand(has(Modifier::Sync) || !level_.covers({64, 70}), "needs .sync on sm_70 and later");
+      case CpReduceAsyncBulk:
+      case MultimemCpReduceAsyncBulk:
       case MbarrierArrive:
       case MbarrierArriveDrop:
       case MbarrierExpectTx:

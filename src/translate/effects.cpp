@@ -108,6 +108,7 @@ Effects effects_of(const ptx::Spelling& spelling) {
     case CpAsyncBulkTensor:
     case CpReduceAsyncBulk:
     case CpReduceAsyncBulkTensor: return {kVisible, kVisible | kOrder, 0, Agreement::Never};
+    case MbarrierCheckLayout: return {kShared, kOrder, 0, Agreement::Never};
     case MbarrierInit:
     case MbarrierInval:
     case MbarrierExpectTx:

@@ -97,11 +97,14 @@ isa::Opcode bulk_opcode(const ptx::Spelling& spelling) {
            when(spelling.has(Modifier::Im2col) || spelling.has(Modifier::Im2colNoOffs), Mod::IM2COL);
   };
   const Mod multicast = when(spelling.has(Modifier::MulticastCluster), Mod::MULTICAST);
+  const auto scoped = [&](isa::Opcode opcode) {
+    return spelling.scope == ptx::Scope::None ? opcode : opcode + Mod::STRONG + scope_modifier(spelling.scope);
+  };
   switch (spelling.opcode) {
-    case ptx::Opcode::CpAsyncBulk: return between("UBLKCP"_op) + multicast;
+    case ptx::Opcode::CpAsyncBulk: return scoped(between("UBLKCP"_op) + multicast);
     case ptx::Opcode::CpAsyncBulkPrefetch: return "UBLKPF.L2"_op;
     case ptx::Opcode::CpReduceAsyncBulk:
-      return with_element_type(between("UBLKRED"_op) + operator_modifier(spelling), spelling.type());
+      return scoped(with_element_type(between("UBLKRED"_op) + operator_modifier(spelling), spelling.type()));
     case ptx::Opcode::CpAsyncBulkPrefetchTensor: return tensor("UTMAPF.L2"_op);
     case ptx::Opcode::CpReduceAsyncBulkTensor: return tensor("UTMAREDG"_op) + operator_modifier(spelling);
     default: return tensor(spelling.space() == ptx::Space::Global ? "UTMASTG"_op : "UTMALDG"_op) + multicast;

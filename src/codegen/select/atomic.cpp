@@ -83,7 +83,8 @@ isa::Opcode Atomic::with_operation(isa::Opcode opcode) const {
   opcode += operation;
   if (swaps || operation == Mod::EXCH) return opcode + size_modifier(call.operation.bytes);
   if (!ptx::is_float(type)) return opcode + integer_type(type, operation);
-  return opcode + float_type(type, call.operation.bytes) + when(type == Type::F32, Mod::FTZ) + Mod::RN;
+  const bool flushes = type == Type::F32 && !call.has(Modifier::Noftz);
+  return opcode + float_type(type, call.operation.bytes) + when(flushes, Mod::FTZ) + Mod::RN;
 }
 
 void Atomic::put(const isa::Opcode& opcode, Args args, Src guard) {

@@ -143,6 +143,9 @@ void select_mbarrier(Selector& s, const Intrinsic& call) {
       act_where(s, s.predicate(call[0]), "SYNCS.EXCH.64"_op, {URZ, mem(address), ureg(s.words(call.input(2)))});
       break;
     }
+    case ptx::Opcode::MbarrierCheckLayout:
+      s.act("SYNCS.LD.64"_op, {def(s.result_pair(call.result())), mem(shared_address(s, call[0]))});
+      break;
     case ptx::Opcode::MbarrierInval: s.act("SYNCS.CCTL.IV"_op, {mem(shared_address(s, call[0]))}); break;
     case ptx::Opcode::MbarrierExpectTx:
     case ptx::Opcode::MbarrierCompleteTx: {

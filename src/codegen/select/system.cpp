@@ -112,6 +112,7 @@ bool select_system(Selector& s, const Intrinsic& call) {
     case BarrierClusterWait: select_barrier(s, call); return true;
     case MbarrierInit:
     case MbarrierInval:
+    case MbarrierCheckLayout:
     case MbarrierArrive:
     case MbarrierArriveDrop:
     case MbarrierExpectTx:

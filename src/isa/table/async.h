@@ -21,6 +21,7 @@ constexpr Arg kCopyFrom = with_offset(global(64, 76, 70), 32, 12);
 constexpr auto kDimensions = field<79, N1D, N2D, N3D, N4D, N5D>;
 constexpr auto kImageColumns = flag<82, IM2COL>;
 constexpr auto kMulticast = flag<75, MULTICAST>;
+constexpr auto kBulkOrder = field<77, None, code(5, STRONG + SM), code(7, STRONG + GPU), code(10, STRONG + SYS)>;
 constexpr auto kBulkType =
     field<81, silent(U32), S32, U64, S64, F16 + RN, F32 + RN, F32 + FTZ + RN, F64 + RN, BF16 + RN>;
 
@@ -52,6 +53,8 @@ constexpr Form kAsyncForms[] = {
   uniformly_guarded({Op::SYNCS, {0x15b2}, {with<EXCH + N64, 72, 1>},
                      {URd.pair(), with_offset(block(24, Width::One), 40, 24), ureg(32).pair()},
                      "d = a barrier's state, which becomes b"}),
+  {Op::SYNCS, {0, 0x15b1}, {with<LD + N64, 73, 1>}, {Rd.pair(), window(64)},
+   "d = a barrier's state, which LDS may not see: the barriers have a cache of their own"},
   {Op::SYNCS, {0, 0x19b1}, {with<CCTL>, field<72, IV, WB>}, {window(64)}, "invalidates or writes back a barrier"},
   {Op::SYNCS, {0x9b1}, {with<CCTL>, field<72, IVALL, WBALL>}, {}, "the same for all barriers"},
   {Op::STAS, {0, 0x1dbd}, {field<73, code(4, silent(N32)), N64, N128>}, {global(64, 0, 90).as(Style::HideUrz), kStored},
@@ -74,12 +77,12 @@ constexpr Form kAsyncForms[] = {
   uniformly_guarded({Op::UTMACCTL, {0x19b9}, {field<82, IV, PF>}, {kTensorMap}, "invalidates or prefetches a tensor map"}),
   uniformly_guarded({Op::UTMACCTL, {0x9b9}, {with<IVALL, 83, 1>}, {}, "invalidates all tensor maps"}),
   uniformly_guarded({Op::UTMACMDFLUSH, {0x9b7}, {}, {}, "closes a group of bulk stores, which counts on its scoreboard"}),
-  uniformly_guarded({Op::UBLKCP, {0x13ba}, {field<73, route(S, G)>, kMulticast},
+  uniformly_guarded({Op::UBLKCP, {0x13ba}, {field<73, route(S, G)>, kMulticast, kBulkOrder},
                      {kBulkTo, kBulkFromGlobal, ureg(64), kPolicy},
                      "starts copying to a shared address and its barrier; c's halves are a mask of blocks and bytes / 16"}),
-  uniformly_guarded({Op::UBLKCP, {0x13ba}, {kFromShared}, {kBulkTo, kBulkFromShared, ureg(64), kPolicy},
+  uniformly_guarded({Op::UBLKCP, {0x13ba}, {kFromShared, kBulkOrder}, {kBulkTo, kBulkFromShared, ureg(64), kPolicy},
                      "the same from shared memory"}),
-  uniformly_guarded({Op::UBLKRED, {0x13bb}, {kFromShared, kReduction, kBulkType},
+  uniformly_guarded({Op::UBLKRED, {0x13bb}, {kFromShared, kReduction, kBulkType, kBulkOrder},
                      {kBulkTo, kBulkFromShared, ureg(64), kPolicy}, "as UBLKCP, but combines with what is there"}),
   uniformly_guarded({Op::UBLKPF, {0x13bc}, {with<L2>}, {kBulkFromGlobal, ureg(64), kPolicy}, "prefetches 16 * c bytes"}),
 };

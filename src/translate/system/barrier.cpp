@@ -10,11 +10,13 @@ using ptx::Modifier;
 // from bit 11, below the phase.
 constexpr uint32_t kCountLimit = 1U << 20;
 constexpr uint32_t kPendingShift = 11, kPhaseShift = 31;
+constexpr uint32_t kLayoutV1 = 1;  // in the low word. Hopper only keeps it
 
 // Selection gets (the guard, address, {the object's two words}).
 void initialise(Translator& t, const Statement& s) {
   const Value count = t.binary(Op::Sub, t.b32(kCountLimit), t.read(s[1]));
-  const Values object{t.binary(Op::Shl, count, 1), t.binary(Op::Shl, count, kPendingShift)};
+  const Value low = t.binary(Op::Or, t.binary(Op::Shl, count, 1), s.has(Modifier::LayoutV1) ? kLayoutV1 : 0);
+  const Values object{low, t.binary(Op::Shl, count, kPendingShift)};
   issue_in_turns(t, s, step::kServeAlike, std::array{Values{read_shared_address(t, s[0])}, object});
 }
 
@@ -38,11 +40,20 @@ void test_phase(Translator& t, const Statement& s) {
   t.write(s[0], test.output(Type::Pred).append(t.guard()));
 }
 
+// Selection gets ([address]) -> the state.
+void check_layout(Translator& t, const Statement& s) {
+  const Value address = read_shared_address(t, s[1]);
+  const Value low = t.low(Operation(t, s.spelling).address(address).output(Type::B64).append(t.guard()));
+  const Value wanted = t.b32(s.has(Modifier::LayoutV1) ? kLayoutV1 : 0);
+  t.write(s[0], t.compare(ir::relation::kEqual, t.binary(Op::And, low, kLayoutV1), wanted));
+}
+
 }  // namespace
 
 bool translate_mbarrier(Translator& t, const Statement& s) {
   switch (s.opcode()) {
     case ptx::Opcode::MbarrierInit: initialise(t, s); return true;
+    case ptx::Opcode::MbarrierCheckLayout: check_layout(t, s); return true;
     case ptx::Opcode::MbarrierTestWait:
     case ptx::Opcode::MbarrierTryWait: test_phase(t, s); return true;
     case ptx::Opcode::MbarrierPendingCount: {

@@ -99,8 +99,10 @@ bool translate_system(Translator& t, const Statement& s) {
       if (s.operands.empty() || !(s.has(ptx::Modifier::Tensormap) || s.has(ptx::Modifier::TensormapGeneric)))
         return false;
       [[fallthrough]];
+    case TensormapQuery:
     case TensormapReplace:
     case TensormapCpFenceproxy: translate_tensor_map(t, s); return true;
+    case MbarrierCheckLayout:
     case MbarrierInit:
     case MbarrierArrive:
     case MbarrierArriveDrop:
@@ -110,6 +112,9 @@ bool translate_system(Translator& t, const Statement& s) {
     case CpAsyncMbarrierArrive: return translate_mbarrier(t, s);
     case BarrierClusterArrive:
     case BarrierClusterWait: translate_cluster_barrier(t, s); return true;
+    case Ldmatrix:
+      if (s.has(ptx::Modifier::S4)) translate_nibble_tiles(t, s);
+      return s.has(ptx::Modifier::S4);
     case WmmaLoad:
     case WmmaStore: translate_fragment_access(t, s); return true;
     case Tex:

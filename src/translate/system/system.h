@@ -69,6 +69,7 @@ void translate_tensor_copy(Translator& t, const Statement& s);
 void translate_tensor_map(Translator& t, const Statement& s);  // whatever changes, fences or prefetches one
 bool translate_mbarrier(Translator& t, const Statement& s);
 void translate_cluster_barrier(Translator& t, const Statement& s);
+void translate_nibble_tiles(Translator& t, const Statement& s);
 void translate_fragment_access(Translator& t, const Statement& s);  // wmma.load, wmma.store
 inline uint32_t texel_words(const ptx::Spelling& spelling) {
   return spelling.type() == ptx::Type::F16 || spelling.type() == ptx::Type::F16x2 ? 2 : 4;

@@ -22,6 +22,11 @@ class TensorMap {
     t.store(plain_access(space_, 4, true), at, std::span(&bits, 1));
   }
 
+  Value is_set(uint32_t bit) {
+    const Value word = t.load(plain_access(space_, 4, false), t.offset(address_, bit / 32 * 4));
+    return t.compare(ir::relation::kNotEqual, t.binary(Op::And, word, 1U << bit % 32), t.b32(0));
+  }
+
  private:
   Translator& t;
   Space space_;
@@ -30,12 +35,15 @@ class TensorMap {
 
 // Where the fields start, in bits.
 constexpr uint32_t kRank = 68, kElementType = 71, kInterleave = 75, kSwizzle = 77, kFill = 79, kRoundsToTf32 = 80,
-                   kWideSwizzle = 86, kStrides = 96, kStrideTops = 224, kDimensions = 256, kElementStrides = 416,
-                   kBox = 440;
+                   kLargeAllocation = 85, kWideSwizzle = 86, kStrides = 96, kStrideTops = 224, kDimensions = 256,
+                   kElementStrides = 416, kBox = 440;
 
 void replace(Translator& t, const Statement& s) {
   const Space space = space_of(s.spelling.space());
   TensorMap map(t, space, t.read_address(s[0], space));
+  const bool large = s.has(Modifier::AllocLarge);
+  if (large || s.has(Modifier::AllocSmall)) map.set(kLargeAllocation, 1, t.b32(large ? 1 : 0));
+  if (s.operands.size() == 1) return;
   const Value value = t.read(s.operands.back());
   const auto ordinal = static_cast<uint32_t>(s[1].value);
   if (s.has(Modifier::GlobalAddress)) {
@@ -91,6 +99,9 @@ void translate_tensor_map(Translator& t, const Statement& s) {
   if (s.opcode() == ptx::Opcode::TensormapReplace) return replace(t, s);
   if (s.opcode() == ptx::Opcode::TensormapCpFenceproxy) return publish(t, s);
   const Space space = space_of(s.spelling.space());
+  if (s.opcode() == ptx::Opcode::TensormapQuery) {
+    return t.write(s[0], TensorMap(t, space, t.read_address(s[1], space)).is_set(kLargeAllocation));
+  }
   const Value address = generic_address(t, t.read_address(s[0], space), space);
   issue_in_turns(t, s, step::kServeAlike, std::array{Values{t.low(address), t.high(address)}});
 }
