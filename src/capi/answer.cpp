@@ -3,9 +3,9 @@
 #include <memory>
 #include <new>
 
-#include "capi/own_stack.h"
 #include "support/arithmetic.h"
 #include "support/file.h"
+#include "support/own_stack.h"
 #include "support/version.h"
 
 namespace warpsmith::capi {

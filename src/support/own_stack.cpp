@@ -1,4 +1,4 @@
-#include "capi/own_stack.h"
+#include "support/own_stack.h"
 
 #include <sys/mman.h>
 #include <ucontext.h>
@@ -7,7 +7,7 @@
 #include <memory>
 #include <new>
 
-namespace warpsmith::capi {
+namespace warpsmith {
 namespace {
 
 // Less than a huge page, so that a call pays only for the pages that it touches.
@@ -47,4 +47,4 @@ void run_on_own_stack(const std::function<void()>& work) {
   if (call.error) std::rethrow_exception(call.error);
 }
 
-}  // namespace warpsmith::capi
+}  // namespace warpsmith

@@ -3,9 +3,9 @@
 
 #include <functional>
 
-namespace warpsmith::capi {
+namespace warpsmith {
 
 // Runs `work` on this thread, but on a new stack, and passes on what it throws.
 void run_on_own_stack(const std::function<void()>& work);
 
-}  // namespace warpsmith::capi
+}  // namespace warpsmith
