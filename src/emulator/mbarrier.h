@@ -32,7 +32,7 @@ class Mbarrier {
     if (arrivals > missing) fault("{} arrivals at an mbarrier whose phase needs only {} more", arrivals, missing);
     const bool complete = arrivals == missing && transactions == 0;
     const uint64_t pending = complete ? expected : (kCountLimit - missing + arrivals) % kCountLimit;
-    set_state(expected << kExpectedAt | transactions << kTransactionsAt | pending << kPendingAt |
+    set_state((old & kLayout) | expected << kExpectedAt | transactions << kTransactionsAt | pending << kPendingAt |
               uint64_t{phase() ^ (complete ? 1 : 0)} << kPhaseAt);
   }
 
@@ -61,6 +61,7 @@ class Mbarrier {
   // The counts are negated, so that arriving adds.
   static constexpr uint32_t kCountBits = 20;
   static constexpr uint32_t kCountLimit = 1U << kCountBits;
+  static constexpr uint64_t kLayout = 1;
   static constexpr uint32_t kExpectedAt = 1;
   static constexpr uint32_t kTransactionsAt = 21;
   static constexpr uint32_t kPendingAt = 43;

@@ -153,9 +153,24 @@ Handler exchange(Decoder& d) {
   };
 }
 
+Handler load_state(Decoder& d) {
+  d.require({"64"});
+  const Outputs<2> out = d.output_pair();
+  return [out, address = Address(d, Space::Shared)](Warp& warp, Mask lanes) {
+    const auto addresses = address.all(warp);
+    std::array<Row, 2> state{};
+    for (const uint32_t lane : LanesOf(lanes)) {
+      const Words<2> words = split(Mbarrier(warp, lane, addresses[lane], Space::Shared).state());
+      for (size_t i = 0; i < state.size(); ++i) state[i][lane] = words[i];
+    }
+    for (size_t i = 0; i < out.size(); ++i) out[i].write(warp, lanes, state[i]);
+  };
+}
+
 Handler syncs(Decoder& d) {
   d.ignore({"TRANS64"});
-  return std::array{check_phase, arrive, exchange, no_effect}[d.require({"PHASECHK", "ARRIVE", "EXCH", "CCTL"})](d);
+  const std::array kinds{check_phase, arrive, exchange, load_state, no_effect};
+  return kinds[d.require({"PHASECHK", "ARRIVE", "EXCH", "LD", "CCTL"})](d);
 }
 
 constexpr auto kSemantics = std::to_array<Semantics>({

@@ -118,6 +118,7 @@ Handler bulk_copy(Decoder& d) {
   const bool from_global = d.require({"S", "G"}) == 1;
   const bool multicast = d.take("MULTICAST");
   const Reduction reduction = take_reduction(d);
+  d.ignore({"STRONG", "SM", "GPU", "SYS"});
   const Input to = take_uniform_block(d, 2), from = take_uniform_block(d, from_global ? 2 : 1), size = d.input();
   ignore_policy(d);
   return [=](Warp& warp, Mask lanes) {
