@@ -22,16 +22,16 @@ struct Place {
   Kind kind;
   uint8_t reg;
   uint32_t offset = 0;
-  auto operator<=>(const Place&) const = default;
+  auto operator<=>(const Place&) const = default;  // NOLINT(modernize-use-nullptr): clang-tidy 14 misreads it
 };
 
 // A return address is in `place` just before the instruction `at`.
 struct Trace {
   uint32_t at;
   Place place;
-  uint32_t call = kNoCall;  // the last one that the trace left a callee by
-  bool doubtful = false;    // that call goes through a register, and may never reach this callee
-  auto operator<=>(const Trace&) const = default;
+  uint32_t call = kNoCall;                         // the last one that the trace left a callee by
+  bool doubtful = false;                           // that call goes through a register, and may never reach this callee
+  auto operator<=>(const Trace&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 bool is_zero(const Operand& operand) {
@@ -125,7 +125,8 @@ class Tracer {
       work_.push_back({from, trace.place, code_[from].opcode.op == Op::CALL ? from : trace.call, trace.doubtful});
     }
     if (is_entry) {
-      for (const uint32_t from : register_calls_) work_.push_back({from, trace.place, from, is_target});
+      for (const uint32_t from : register_calls_)
+        work_.push_back({from, trace.place, from, trace.doubtful || is_target});
     } else if (trace.at == 0) {
       give_up(trace);
     } else if (sass::flow_of(code_[trace.at - 1]).falls_through) {

@@ -128,7 +128,7 @@ std::vector<size_t> find_kernels(std::span<const std::string_view> symbols, std:
   if (symbols.empty()) fail("there is no kernel named '{}', nor any other", name);
   // Near misses come first, in case the list is cut short.
   std::vector<std::string_view> candidates(symbols.begin(), symbols.end());
-  std::ranges::stable_partition(candidates, [stem = Spelling(name).name](std::string_view symbol) {
+  std::stable_partition(candidates.begin(), candidates.end(), [stem = Spelling(name).name](std::string_view symbol) {
     return qualified_name(symbol).text.find(stem) != std::string::npos;
   });
   fail("there is no kernel named '{}'. There {}:{}", name, symbols.size() == 1 ? "is" : "are", list_of(candidates));

@@ -46,6 +46,21 @@ TEST(ReturnAddresses, AreFollowedThroughCopiesAndTheStackButNotConfusedWithArgum
   EXPECT_THAT(text, Not(HasSubstr(".pinned")));
 }
 
+// A call through a register might reach `direct`, but sets no R8 for it.
+TEST(ReturnAddresses, NeedNotBeSetByACallThatMayGoElsewhere) {
+  EXPECT_THAT(listed(R"(MOV R8, `(a) ;
+    CALL.REL.NOINC `(direct) ;
+    a: S2R R8, SR_TID.X ;
+    CALL.REL.NOINC R2 `(k) ;
+    EXIT ;
+    .subroutine pointed_to
+    CALL.REL.NOINC R2 `(k) ;
+    EXIT ;
+    .subroutine direct
+    RET.REL.NODEC R8 `(k) ;)"),
+              testing::AllOf(HasSubstr("MOV R8, `("), Not(HasSubstr(".pinned"))));
+}
+
 TEST(Pins, RefuseToMoveWhatNoLabelCanFollow) {
   for (const std::string_view body : {
            "MOV R4, 0x3 ;\nSHF.L.U32 R4, R4, 0x4, RZ ;\nCALL.REL.NOINC `(f) ;\nEXIT ;\n.subroutine f\nRET.REL.NODEC R4 "
