@@ -185,7 +185,7 @@ struct Function {
   bool probed = false;          // it may hold an Op::Probe
   uint32_t frame_bytes = 0;
   uint32_t stack_alignment = 16;  // of every frame in its kernel
-  uint32_t outgoing_bytes = 0;  // with a dynamic stack: the room for a call's arguments, below what alloca has taken
+  uint32_t outgoing_bytes = 0;    // with a dynamic stack: the room for a call's arguments, below what alloca has taken
   std::array<uint32_t, 3> max_block{1024, 1024, 64};
   bool exact_block = false;  // every launch has max_block's shape
 

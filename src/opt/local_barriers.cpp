@@ -23,11 +23,10 @@ bool brings_news(const ir::Function& f, const ir::Inst& inst) {
          (does.sync & ir::sync::kCoherentLoad) != 0;
 }
 
-// Says whether news can reach a barrier, and otherwise which blocks bring any.
 struct Survey {
-  bool news_first = false;
+  bool news_first = false;  // some can reach a barrier, and then the rest is incomplete
   BlockId last_barrier = 0;
-  std::vector<BlockId> news;
+  std::vector<BlockId> news;  // the blocks that bring any, in order
 };
 
 Survey survey(const ir::Function& f) {

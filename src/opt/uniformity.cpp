@@ -219,7 +219,8 @@ class Analysis {
   }
 
   bool is_poll(const ir::Summary& does) {
-    if (does.sync != ir::sync::kCoherentLoad) return does.effects.has(Effects::kPolls);
+    if (does.effects.has(Effects::kPolls)) return true;
+    if (does.sync != ir::sync::kCoherentLoad) return false;
     if (!polls_behind_fence_) polls_behind_fence_ = ir::sync::polls_behind_fence(analysis::summarise(f_).sync);
     return *polls_behind_fence_;
   }

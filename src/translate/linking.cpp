@@ -167,12 +167,13 @@ std::vector<Value> Translator::call_linked(ir::Callee callee, std::vector<Value>
 std::vector<Value> Translator::call_by_name(ptx::FunctionId id, std::span<const Value> arguments) {
   const Program& program = kernel.program;
   const ptx::Function& function = program.module.functions[id];
+  const bool of_driver = !function.defined && is_driver_function(function.name);
   const ir::Callee callee{.index = program.relocatable
                                        ? kernel.symbol(cubin::RelocationType::Call, std::string(function.name))
                                        : program.functions[id].address_slot,
                           .external = 1,
-                          .never_returns = function.noreturn && is_driver_function(function.name),
-                          .of_driver = is_driver_function(function.name)};
+                          .never_returns = function.noreturn && of_driver,
+                          .of_driver = of_driver};
   return call_linked(callee, {}, {program.module, function.parameters, function.results}, arguments);
 }
 

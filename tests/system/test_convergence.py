@@ -182,7 +182,8 @@ def test_threads_that_stay_behind_in_a_recursive_function_go_on(kernels, sense):
     outside = f""".func f(.reg .b64 %m, .reg .b32 %t) {{
       .reg .b32 %r<2>; .reg .pred %p<3>;
       setp.eq.u32 %p2, %t, 99; @%p2 call f, (%m, 0);
-      {ODD} @{sense}%p0 bra last; membar.gl; setp.lt.u32 %p1, %t, 16; @%p1 bra last; ret;
+      {ODD} @{sense}%p0 bra other; membar.gl; bra last;
+      other: membar.gl; setp.lt.u32 %p1, %t, 16; @%p1 bra last; ret;
       last: red.release.gpu.global.add.u32 [%m], 1; exit; }}"""
     body = """call f, (%m, %t); red.release.gpu.global.add.u32 [%m], 1;
       spin: ld.acquire.gpu.global.u32 %r2, [%m]; setp.ne.u32 %p2, %r2, 32; @%p2 bra spin;"""
