@@ -22,8 +22,7 @@ namespace {
 using audit::keep_source;
 
 void keep_ptxas_source(int status, void* arguments) try {
-  std::vector<std::string> words;
-  for (char** word = static_cast<char**>(arguments) + 1; *word != nullptr; ++word) words.emplace_back(*word);
+  const auto& words = *static_cast<const std::vector<std::string>*>(arguments);
   const compiler::ptxas::Flags flags = compiler::ptxas::parse_known_flags(words);
   const auto is_file = [](const std::string& path) { return std::filesystem::is_regular_file(path); };
   if (status != 0 || flags.for_other_gpu || flags.options.check_only) return;
@@ -36,12 +35,12 @@ void keep_ptxas_source(int status, void* arguments) try {
 }
 
 // This library is loaded into every ptxas that the program starts. glibc passes constructors the arguments of main.
-[[gnu::constructor]] void watch_ptxas(int, char** arguments) {
+[[gnu::constructor]] void watch_ptxas(int count, char** arguments) {
   if (settings() == nullptr) return;
   audit::options();  // reads them now, before the program can change its environment
   std::error_code unknown;
   if (std::filesystem::read_symlink("/proc/self/exe", unknown).filename() == "ptxas") {
-    on_exit(keep_ptxas_source, arguments);
+    on_exit(keep_ptxas_source, new std::vector<std::string>(arguments + 1, arguments + count));  // ptxas edits its own
   }
 }
 

@@ -41,20 +41,13 @@ void copy_attributes(gpu::Handle from, gpu::Handle to) {
 void save(const Subject& subject, live::Experiment& experiment) {
   const std::string& folder = options().recording;
   const std::string ptx = fmt::format("{}{}/{}.ptx", folder, capture::kModules, subject.module->digest());
-  std::optional<capture::Saver> saver;
-  const auto finish = [&] { experiment.run(subject.request.function()); };
+  write_file(ptx, subject.module->source().ptx);
   experiment.restore();
-  try {
-    write_file(ptx, subject.module->source().ptx);
-    saver.emplace(folder, experiment.launch(), ptx,
-                  compiler::ptxas::parse_known_flags(subject.module->source().flags).words, kMaxFileBytes);
-  } catch (...) {
-    finish();
-    throw;
-  }
-  finish();
+  capture::Saver saver(folder, experiment.launch(), ptx,
+                       compiler::ptxas::parse_known_flags(subject.module->source().flags).words, kMaxFileBytes);
+  experiment.finish();
   const std::string cases = fmt::format("{}/{}", folder, launch::kCasesFile);
-  if (!append_line(cases, saver->finish())) fail("cannot add to '{}'", cases);
+  if (!append_line(cases, saver.finish())) fail("cannot add to '{}'", cases);
 }
 
 Finding run_both(const Subject& subject, live::Experiment& experiment, const Run& first, const Bytes& cubin) {
@@ -73,33 +66,44 @@ Finding run_both(const Subject& subject, live::Experiment& experiment, const Run
   return finding;
 }
 
+// A function's address that comes from memory, or goes there, is right for only one compiler's code. So for a kernel
+// that has any, agreement counts but disagreement proves nothing, and our code may not run without the sandbox.
+Finding try_ours(const Subject& subject, live::Experiment& experiment, const Run& first, const Bytes& cubin,
+                 std::span<const live::Region> variables) {
+  const Finding undecided{Verdict::Skipped, "it uses function pointers, whose values differ between the compilers"};
+  const bool is_doubtful = subject.reach.uses_function_pointers || !subject.reach.function_tables.empty();
+  const live::Rehearsal rehearsal = options().in_place
+                                        ? live::Rehearsal{.untried = "--in-place"}
+                                        : live::rehearse(experiment, cubin, subject.module->source().ptx, variables);
+  if (is_doubtful && !rehearsal.untried.empty()) return undecided;
+  Finding finding = rehearsal.failure ? Finding{Verdict::Fault, describe_end(*rehearsal.failure)}
+                                      : run_both(subject, experiment, first, cubin);
+  finding.unguarded = rehearsal.untried;
+  return is_doubtful && finding.verdict >= Verdict::Different && experiment.can_run() ? undecided : finding;
+}
+
 }  // namespace
 
-Finding examine(const Subject& subject, std::optional<int>& status) {
+Finding examine(const Subject& subject, std::optional<live::Made>& made) {
   const live::Seconds patience(options().seconds);
   require_hopper();
   live::Context::current().await_idle(patience);
   gpu::Handle module = nullptr;
   driver().call("cuFuncGetModule", &module, subject.request.function());
   const std::vector<live::Region> variables = live::find_variables(module, subject.ours, subject.reach);
-  const Bytes cubin = live::make_twin(subject.ours, variables);
+  const Bytes cubin = live::make_twin(subject.ours, variables, subject.reach);
 
   live::Experiment experiment(subject.request, variables, subject.reach.prints, patience);
-  const Run first = experiment.run_as_asked(status);
+  const Run first = experiment.run_as_asked(made);
   if (first.end != Run::End::Finished) fail("NVIDIA's code {}", describe_end(first));
   if (!experiment.can_undo(first)) fail("the GPU has no room for a copy of the memory that it writes");
 
-  const live::Rehearsal rehearsal = options().in_place
-                                        ? live::Rehearsal{.untried = "--in-place"}
-                                        : live::rehearse(experiment, cubin, subject.module->source().ptx, variables);
-  Finding finding = rehearsal.failure ? Finding{Verdict::Fault, describe_end(*rehearsal.failure)}
-                                      : run_both(subject, experiment, first, cubin);
-  finding.unguarded = rehearsal.untried;
-  if (!experiment.can_run())
-    finding.detail +=
-        "; the program could not use the GPU after that, so leave the kernel out with --skip to audit the rest";
+  Finding finding = try_ours(subject, experiment, first, cubin, variables);
   if (finding.verdict == Verdict::Different && subject.reach.uses_atomics) {
     finding.detail += "; it uses atomics, whose order may be the cause";
+  }
+  if (!experiment.can_run()) {
+    finding.detail += "; the program could not use the GPU after that, so leave it out with --skip to audit the rest";
   }
   try {
     if (finding.verdict >= Verdict::Different && experiment.can_run() && !options().recording.empty()) {

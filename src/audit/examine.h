@@ -5,7 +5,7 @@
 
 #include "audit/journal.h"
 #include "audit/module.h"
-#include "capture/request.h"
+#include "live/experiment.h"
 
 namespace warpsmith::audit {
 
@@ -16,8 +16,8 @@ struct Subject {
   Module* module;
 };
 
-// For the holder of a Pause. Sets `status` as soon as the program's own launch has been made. Throws an Error that says
+// For the holder of a Pause. Sets `made` as soon as the program's own launch has been made. Throws an Error that says
 // why, if the launch must be skipped, before or after that.
-Finding examine(const Subject& subject, std::optional<int>& status);
+Finding examine(const Subject& subject, std::optional<live::Made>& made);
 
 }  // namespace warpsmith::audit

@@ -69,10 +69,9 @@ class Judge {
     auto start = Clock::now();
     do {
       const Run run = experiment_.run(ours_);
-      if (run.end == Run::End::Faulted || run.end == Run::End::Stuck) return {Verdict::Fault, describe_end(run)};
-      if (run.end == Run::End::Finished) note_ours(run);
+      if (run.end != Run::End::Finished) return failure(run);
+      note_ours(run);
       run_nvidia();
-      if (run.end == Run::End::Rejected) return rejection(run);
     } while (our_times_.size() < rounds && Clock::now() - start < kRoundsTime);
 
     Finding finding{.nvidia_microseconds = tune::median(nvidia_times_), .our_microseconds = tune::median(our_times_)};
@@ -87,7 +86,7 @@ class Judge {
 
  private:
   // A program sizes a cooperative grid by asking how many of the kernel's blocks fit, and would have asked of ours.
-  static Finding rejection(const Run& run) {
+  static Finding failure(const Run& run) {
     constexpr int kCooperativeTooLarge = 720;
     if (run.status != kCooperativeTooLarge) return {Verdict::Fault, describe_end(run)};
     return {Verdict::Skipped, "its cooperative grid was sized for NVIDIA's code, and fewer of our blocks fit"};

@@ -7,7 +7,7 @@
 namespace warpsmith::audit {
 
 // Runs the two in turns, up to `rounds` times. `first` is the run that the program asked for, which must have finished
-// and be one that can be undone. Unless the GPU fails, the memory ends as NVIDIA's code leaves it.
+// and be one that can be undone.
 Finding judge(live::Experiment& experiment, const live::Run& first, gpu::Handle nvidia, gpu::Handle ours,
               uint32_t rounds);
 

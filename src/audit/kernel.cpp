@@ -30,6 +30,7 @@ struct Kernels {
   std::map<std::pair<std::string, std::string>, std::unique_ptr<Kernel>> by_name;  // and module
   std::unordered_map<gpu::Handle, Kernel*> by_handle;
   uint64_t epoch = 0;
+  const pid_t process = getpid();
 
   static Kernels& get() {
     static auto* const only = [] {
@@ -73,6 +74,7 @@ Kernel* Kernel::find(gpu::Handle handle) {
 }
 
 void Kernel::flush_meters() {
+  if (Kernels::get().process != getpid()) return;  // the launches were those of the process that forked this one
   const std::lock_guard lock(Kernels::get().mutex);
   for (const auto& [name, kernel] : Kernels::get().by_name) kernel->meter.flush();
 }
@@ -88,6 +90,8 @@ void Kernel::prepare(Module& module) try {
 } catch (const Error& error) {
   const uint32_t line = error.location.line;
   close(Verdict::Refused, line != 0 ? fmt::format("line {}: {}", line, error.what()) : error.what());
+} catch (const std::exception& error) {
+  close(Verdict::Refused, error.what());
 }
 
 void Kernel::close(Verdict verdict, const std::string& why) {
@@ -110,22 +114,22 @@ void Kernel::skip(const std::string& why) {
 }
 
 std::optional<int> Kernel::audit(const capture::Request& request) {
-  std::optional<int> status;
-  Finding finding;
+  std::optional<live::Made> made;
   try {
     const live::Pause pause{live::Seconds(options().seconds)};
     const std::lock_guard lock(mutex_);
     if (!wants(&request.shape)) return std::nullopt;  // another thread got here first
     ++attempts_;
-    finding = examine({request, *ours_, reach_, Module::of(request.kernel, blank_.kernel).get()}, status);
+    const Finding finding = examine({request, *ours_, reach_, Module::of(request.kernel, blank_.kernel).get()}, made);
     note(finding, request.shape);
     if (finding.verdict == Verdict::Fault && live::Context::current().is_stuck()) end_process(blank_.kernel);
-    return status;
+    if (finding.nvidia_microseconds > 0) made->microseconds = finding.nvidia_microseconds;
   } catch (const std::exception& error) {
     skip(error.what());
   }
-  if (status) meter.count();
-  return status;
+  if (!made) return std::nullopt;
+  meter.add(made->microseconds);
+  return made->status;
 }
 
 void Kernel::note(Finding finding, const launch::Launch& shape) {
@@ -133,10 +137,10 @@ void Kernel::note(Finding finding, const launch::Launch& shape) {
     ++judged_;
     shapes_.insert({shape.grid, shape.block});
   }
-  is_closed_ |= finding.verdict >= Verdict::Different;
+  is_closed_ |= finding.verdict >= Verdict::Different || finding.verdict == Verdict::Skipped;
   finding.grid = shape.grid;
   finding.block = shape.block;
-  append({blank_.kernel, blank_.module, 1, finding.nvidia_microseconds, {finding}});
+  append({blank_.kernel, blank_.module, 0, 0, {finding}});
 }
 
 }  // namespace warpsmith::audit

@@ -1,5 +1,7 @@
 #include "audit/meter.h"
 
+#include <algorithm>
+#include <chrono>
 #include <utility>
 
 #include "audit/process.h"
@@ -10,6 +12,8 @@ namespace warpsmith::audit {
 namespace {
 
 using capture::driver;
+
+constexpr double kShortestLaunch = 3;  // microseconds: what an empty kernel measures
 
 // Asking after an event would otherwise break a capture that another thread has just begun.
 class RelaxedCapture {
@@ -47,12 +51,22 @@ int Meter::launch(const capture::Request& request) {
   lock.unlock();
   if (stopwatch == nullptr) return request.as_asked();
 
+  const auto start = std::chrono::steady_clock::now();
   stopwatch->start(request.stream);
   const int status = request.as_asked();
   stopwatch->stop(request.stream);
+  const std::chrono::duration<double, std::micro> queueing = std::chrono::steady_clock::now() - start;
+  const RelaxedCapture relaxed;
+  const double idle = stopwatch->has_started() ? queueing.count() : 0;
   lock.lock();
-  readings_.push_back({launches, std::move(stopwatch)});
+  readings_.push_back({launches, std::move(stopwatch), idle});
   return status;
+}
+
+void Meter::add(double microseconds) {
+  const std::lock_guard lock(mutex_);
+  ++total_;
+  append({blank_.kernel, blank_.module, 1, microseconds});
 }
 
 void Meter::count() {
@@ -65,7 +79,8 @@ void Meter::report_first() {
   Entry entry = blank_;
   entry.launches = readings_.front().launches;
   try {
-    entry.microseconds = readings_.front().stopwatch->microseconds();
+    const Reading& reading = readings_.front();
+    entry.microseconds = std::max(reading.stopwatch->microseconds() - reading.idle_microseconds, kShortestLaunch);
   } catch (const Error&) {
     // It has not finished, or the GPU has failed. The launches still count.
   }

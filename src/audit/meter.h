@@ -19,6 +19,8 @@ class Meter {
 
   // Makes the launch, and gives its status.
   int launch(const capture::Request& request);
+  // For one that has been timed already; with 0, for one that could not be.
+  void add(double microseconds);
   // For one that runs in a graph.
   void count();
   // Tells the journal of every launch so far, and lets go of all events.
@@ -28,6 +30,7 @@ class Meter {
   struct Reading {
     uint64_t launches;
     std::unique_ptr<gpu::Stopwatch> stopwatch;
+    double idle_microseconds;  // for which the stopwatch ran before the launch reached the GPU
   };
 
   void report_first();

@@ -6,24 +6,23 @@
 
 namespace warpsmith::cli {
 
-std::string run_on_gpu(size_t jobs, uint32_t seconds, const std::function<std::string(const tune::Rig&, size_t)>& job,
-                       const std::function<void(size_t, const Outcome&)>& report) {
+void run_serialised(size_t jobs, uint32_t seconds, const std::function<std::string(const tune::Rig&, size_t)>& job,
+                    const std::function<void(size_t, const std::string&, const Outcome&)>& report) {
   std::optional<tune::Rig> rig;  // only ever made in a child: a process that has used the driver cannot fork
   std::string name;
   const auto work = [&](size_t i) -> Outcome {
     if (!rig) rig.emplace();
     try {
-      return {true, i == 0 ? rig->gpu.name() : job(*rig, i - 1)};
+      return {.result = i == 0 ? rig->gpu.name() : job(*rig, i - 1)};
     } catch (const Error& error) {
       return {false, error.what(), !rig->gpu.usable()};
     }
   };
   Workers{1, seconds}.run(jobs + 1, work, [&](size_t i, const Outcome& outcome) {
-    if (i != 0) return report(i - 1, outcome);
+    if (i != 0) return report(i - 1, name, outcome);
     if (!outcome.ok) fail("this needs a Hopper GPU: {}", outcome.note);
-    name = outcome.note;
+    name = outcome.result;
   });
-  return name;
 }
 
 }  // namespace warpsmith::cli

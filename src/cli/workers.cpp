@@ -17,11 +17,12 @@
 namespace warpsmith::cli {
 namespace {
 
-// Each worker has a socket, on which it gets a job's number and answers with this.
+// Each worker has a socket, on which it gets a job's number and answers with this and then its result.
 struct Answer {
   bool ok;
   bool ends_worker;
   char note[1001];
+  size_t result_bytes;
 };
 
 Outcome attempt(const std::function<Outcome(size_t)>& job, size_t index) {
@@ -39,9 +40,10 @@ Outcome attempt(const std::function<Outcome(size_t)>& job, size_t index) {
     const Outcome outcome = attempt(job, index);
     alarm(0);
     std::fflush(stdout);
-    Answer answer{outcome.ok, outcome.ends_worker, {}};
+    Answer answer{outcome.ok, outcome.ends_worker, {}, outcome.result.size()};
     outcome.note.copy(answer.note, sizeof answer.note - 1);
     send(socket, &answer, sizeof answer, MSG_NOSIGNAL);
+    send(socket, outcome.result.data(), outcome.result.size(), MSG_NOSIGNAL);
   }
   _exit(0);
 }
@@ -62,9 +64,11 @@ class Worker {
   Outcome collect(uint32_t seconds) {
     busy_with.reset();
     Answer answer{};
-    if (recv(socket_, &answer, sizeof answer, 0) == sizeof answer) {
-      if (answer.ends_worker) stop();
-      return {answer.ok, answer.note};
+    if (receive(&answer, sizeof answer)) {
+      Outcome outcome{.ok = answer.ok, .note = answer.note, .result = std::string(answer.result_bytes, 0)};
+      const bool is_whole = receive(outcome.result.data(), outcome.result.size());
+      if (is_whole && answer.ends_worker) stop();
+      if (is_whole) return outcome;
     }
     const int status = stop();
     if (!WIFSIGNALED(status)) return {false, fmt::format("exited with status {}", WEXITSTATUS(status))};
@@ -77,10 +81,14 @@ class Worker {
   std::optional<size_t> busy_with;
 
  private:
+  bool receive(void* into, size_t size) const {
+    return size == 0 || recv(socket_, into, size, MSG_WAITALL) == static_cast<ssize_t>(size);
+  }
+
   void start(uint32_t seconds, const std::function<Outcome(size_t)>& job) {
     int ends[2];
     std::fflush(nullptr);
-    const pid_t child = socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) == 0 ? fork() : -1;
+    const pid_t child = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 ? fork() : -1;
     if (child < 0) fail("cannot start a worker: {}", std::strerror(errno));
     if (child == 0) serve(ends[1], seconds, job);
     close(ends[1]);

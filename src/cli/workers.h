@@ -11,6 +11,7 @@ struct Outcome {
   bool ok = true;
   std::string note;          // only its first 1,000 bytes come back
   bool ends_worker = false;  // the process is of no more use
+  std::string result;        // serialised, and of any length
 };
 
 struct Workers {

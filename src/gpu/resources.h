@@ -63,6 +63,7 @@ class Stopwatch : Resource {
   // A fault in the work may show at any later call. These leave it for whoever waits.
   void start(Handle stream = nullptr) const { driver_.attempt("cuEventRecord", start_.handle, stream); }
   void stop(Handle stream = nullptr) const { driver_.attempt("cuEventRecord", stop_.handle, stream); }
+  bool has_started() const { return driver_.attempt("cuEventQuery", start_.handle) == 0; }
   bool has_stopped() const { return driver_.attempt("cuEventQuery", stop_.handle) == 0; }
   // Over 0. The work must have finished.
   double microseconds() const;

@@ -1,9 +1,9 @@
 #include "live/experiment.h"
 
 #include <algorithm>
-#include <cstdio>
 
 #include "gpu/start.h"
+#include "hook/intercept.h"
 #include "live/printed.h"
 #include "support/error.h"
 
@@ -23,12 +23,20 @@ Experiment::Experiment(const capture::Request& request, std::span<const Region> 
 }
 
 Experiment::~Experiment() {
+  try {
+    finish();
+  } catch (const std::exception& error) {
+    hook::detail::complain(error);
+  }
   if (is_stuck()) context_.free_later(std::move(held_));
 }
 
-Run Experiment::run_as_asked(std::optional<int>& status) {
-  Run run = observe([&] { return *(status = request_.as_asked()); });
-  std::fwrite(run.printed.data(), 1, run.printed.size(), stdout);
+Run Experiment::run_as_asked(std::optional<Made>& made) {
+  constexpr double kSlowest = 10;  // times as long as this run may a later one take, before its patience starts
+  Run run = observe(request_.stream, [&] { return made.emplace(Made{request_.as_asked()}).status; });
+  made->microseconds = run.microseconds;
+  patience_ += kSlowest * std::chrono::duration<double, std::micro>(run.microseconds);
+  if (!run.printed.empty()) print_later(run.printed);
   return run;
 }
 
@@ -37,29 +45,42 @@ bool Experiment::can_undo(const Run& run) const {
   return std::ranges::all_of(differences(run.state, snapshot().initial()), has_backup);
 }
 
-Run Experiment::run(gpu::Handle function, Cache cache) {
+void Experiment::restore() {
+  has_own_results_ = false;
   snapshot().restore();
+}
+
+void Experiment::finish() {
+  if (has_own_results_ || !can_run()) return;
+  snapshot().hash();
+  restore();
+  context_.await_idle(patience_);  // the program's stream need not wait for ours
+  observe(request_.stream, request_.as_asked);
+  has_own_results_ = true;
+}
+
+Run Experiment::run(gpu::Handle function, Cache cache) {
+  restore();
   if (cache == Cache::Cold) held_->flusher.flush();
-  Run run = observe([&] {
-    held_->stopwatch.start();
-    const int status = gpu::try_start(driver(), function, launch_, gpu::addresses_of(launch_.parameters));
-    held_->stopwatch.stop();
-    return status;
-  });
-  if (run.end == Run::End::Finished) run.microseconds = held_->stopwatch.microseconds();
+  Run run = observe(nullptr,
+                    [&] { return gpu::try_start(driver(), function, launch_, gpu::addresses_of(launch_.parameters)); });
+  has_own_results_ = run.end == Run::End::Finished && function == request_.function();
   return run;
 }
 
-Run Experiment::observe(const std::function<int()>& start) {
+Run Experiment::observe(gpu::Handle stream, const std::function<int()>& start) {
   std::optional<Printed> printed;
   if (prints_) printed.emplace();
+  held_->stopwatch.start(stream);
   Run run{.status = start()};
+  held_->stopwatch.stop(stream);
   const std::optional<int> status = context_.wait(patience_);
   if (printed) run.printed = printed->text();
   if (status != 0) run.status = status.value_or(0);
   using enum Run::End;
   last_end_ = run.end = !status ? Stuck : *status != 0 ? Faulted : run.status != 0 ? Rejected : Finished;
   if (!can_run()) return run;
+  run.microseconds = held_->stopwatch.microseconds();
   snapshot().hash();
   run.state = snapshot().state();
   return run;

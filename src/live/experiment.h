@@ -2,9 +2,10 @@
 //
 //   const Pause pause(patience);
 //   Experiment experiment(request, variables, prints, patience);  // takes the snapshot
-//   const Run first = experiment.run_as_asked(status);            // the launch itself: it may be the only one
+//   const Run first = experiment.run_as_asked(made);              // the launch itself: it may be the only one
 //   const Run other = experiment.run(function);                   // restores, runs and times
-//   experiment.run(request.function());                           // leaves the memory as the program expects it
+//
+// However an experiment ends, it leaves the memory as the program's own code does, unless the GPU has failed.
 #pragma once
 
 #include <memory>
@@ -33,6 +34,12 @@ struct Run {
   std::string printed;
 };
 
+// The program's own launch, once it has been made.
+struct Made {
+  int status = 0;           // what the program must be told
+  double microseconds = 0;  // roughly; 0 if it did not finish
+};
+
 class Experiment {
  public:
   // The context must be idle. Throws an Error that says why, if there can be no experiment; nothing has changed then.
@@ -42,9 +49,8 @@ class Experiment {
   Experiment& operator=(const Experiment&) = delete;
   ~Experiment();
 
-  // The first run, on the program's own stream. It is not timed, and what it prints is passed on.
-  // `status` is set to what the program must be told, even if this then throws.
-  Run run_as_asked(std::optional<int>& status);
+  // The first run, on the program's own stream. What it prints is passed on. `made` is set even if this then throws.
+  Run run_as_asked(std::optional<Made>& made);
 
   // Whether all that a run has changed can be restored. If not, no other may follow.
   bool can_undo(const Run& run) const;
@@ -53,7 +59,9 @@ class Experiment {
   Run run(gpu::Handle function, Cache cache = Cache::Cold);
 
   // Puts the memory back as it was before the launch.
-  void restore() const { snapshot().restore(); }
+  void restore();
+  // Gives it the results of the program's own code, if it does not have them.
+  void finish();
 
   // How the last run ended.
   bool is_stuck() const { return last_end_ == Run::End::Stuck; }
@@ -72,14 +80,15 @@ class Experiment {
     Snapshot snapshot;
   };
 
-  Run observe(const std::function<int()>& start);
+  Run observe(gpu::Handle stream, const std::function<int()>& start);
 
   const capture::Request& request_;
   launch::Launch launch_;
   const bool prints_;
-  const Seconds patience_;
+  Seconds patience_;
   Context& context_ = Context::current();
   std::shared_ptr<Held> held_;
+  bool has_own_results_ = true;
   Run::End last_end_ = Run::End::Finished;
 };
 

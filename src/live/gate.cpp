@@ -3,6 +3,7 @@
 #include <atomic>
 #include <shared_mutex>
 
+#include "live/printed.h"
 #include "live/watch.h"
 #include "support/error.h"
 
@@ -19,6 +20,12 @@ std::shared_timed_mutex& gate() {
 
 int pass(const Call& call) {
   const Passage passage;
+  return call();
+}
+
+// A wait may be for work that another thread has yet to queue, so it does not hold the gate.
+int synchronise(const Call& call) {
+  if (!held_here) print_held();
   return call();
 }
 
@@ -40,7 +47,9 @@ int end_capture(const Call& call) {
 }  // namespace
 
 Passage::Passage() {
-  if (!held_here) gate().lock_shared();
+  if (held_here) return;
+  gate().lock_shared();
+  print_held();
 }
 
 Passage::~Passage() {
@@ -54,6 +63,7 @@ Pause::Pause(Seconds patience) {
     fail("a stream was capturing a graph at the time");
   }
   held_here = true;
+  print_held();
 }
 
 Pause::~Pause() {
@@ -87,9 +97,10 @@ GATE_ASYNC_V2(cuStreamWriteValue32) GATE_ASYNC_V2(cuStreamWriteValue64) GATE_ASY
 GATE_ASYNC(cuLaunchHostFunc) GATE_ASYNC(cuStreamAddCallback)
     // clang-format on
 
-    WATCH_WITH(cuStreamBeginCapture, _ptsz, live::begin_capture)
-        WATCH_WITH(cuStreamBeginCapture_v2, _ptsz, live::begin_capture)
-            WATCH_WITH(cuStreamBeginCaptureToGraph, _ptsz, live::begin_capture)
-                WATCH_WITH(cuStreamEndCapture, _ptsz, live::end_capture)
+    WATCH_WITH(cuCtxSynchronize, _v2, live::synchronise) WATCH_WITH(cuStreamSynchronize, _ptsz, live::synchronise)
+        WATCH(cuEventSynchronize, live::synchronise) WATCH_WITH(cuStreamBeginCapture, _ptsz, live::begin_capture)
+            WATCH_WITH(cuStreamBeginCapture_v2, _ptsz, live::begin_capture)
+                WATCH_WITH(cuStreamBeginCaptureToGraph, _ptsz, live::begin_capture)
+                    WATCH_WITH(cuStreamEndCapture, _ptsz, live::end_capture)
 
 }  // namespace warpsmith::hook

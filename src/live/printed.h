@@ -21,4 +21,9 @@ class Printed {
   int original_;
 };
 
+// Without us, a kernel's lines would come after those that the program prints before it next waits or launches. So they
+// are held until then.
+void print_later(const std::string& text);
+void print_held();
+
 }  // namespace warpsmith::live

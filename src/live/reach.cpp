@@ -9,8 +9,6 @@
 namespace warpsmith::live {
 namespace {
 
-constexpr std::string_view kFunctionPointers = "it uses function pointers, whose values differ between the compilers";
-
 class Walk {
  public:
   explicit Walk(const ptx::Module& module) : module_(module) {}
@@ -22,7 +20,11 @@ class Walk {
       if (!function.defined) visit_external(function.name);
       for (const ptx::Instruction& instruction : function.instructions) visit(function, instruction);
     }
-    for (const ptx::VariableId id : variables_) reach_.variables.push_back(translate::symbol_of(module_, id));
+    for (const ptx::VariableId id : variables_) {
+      const std::string& symbol = reach_.variables.emplace_back(translate::symbol_of(module_, id));
+      const auto is_function = [](const ptx::Relocation& relocation) { return relocation.is_function; };
+      if (std::ranges::any_of(module_.variables[id].relocations, is_function)) reach_.function_tables.push_back(symbol);
+    }
     return std::move(reach_);
   }
 
@@ -57,12 +59,12 @@ class Walk {
 
   void visit_call(const ptx::Function& caller, std::span<const ptx::Operand> operands) {
     if (operands[1].kind == ptx::OperandKind::Function) return add(operands[1].id);
-    reach_.obstacle = kFunctionPointers;
+    reach_.uses_function_pointers = true;
     for (const ptx::FunctionId id : translate::possible_callees(module_, caller.targets[operands[3].id])) add(id);
   }
 
   void visit(const ptx::Operand& operand) {
-    if (operand.kind == ptx::OperandKind::Function) reach_.obstacle = kFunctionPointers;
+    if (operand.kind == ptx::OperandKind::Function) reach_.uses_function_pointers = true;
     const bool is_base = operand.kind == ptx::OperandKind::Address && operand.base == ptx::AddressBase::Variable;
     if (!is_base && operand.kind != ptx::OperandKind::Variable) return;
     const ptx::Variable& variable = module_.variables[operand.id];

@@ -9,7 +9,9 @@
 namespace warpsmith::live {
 
 struct Reach {
-  std::vector<std::string> variables;  // the .global and .const ones that it names, as their symbols
+  std::vector<std::string> variables;        // the .global and .const ones that it names, as their symbols
+  std::vector<std::string> function_tables;  // those of them that start with a function's address in them
+  bool uses_function_pointers = false;
   bool prints = false;
   bool uses_heap = false;
   bool uses_atomics = false;

@@ -51,7 +51,7 @@ Rehearsal rehearse(const Experiment& experiment, const Bytes& twin, const std::s
   job.image = twin;
   const sandbox::Answer answer = the_sandbox().run(job);
   if (answer.kind == Kind::Survived) return {};
-  if (answer.kind == Kind::Untried) fail("{}", answer.why[0] != 0 ? answer.why.data() : "the sandbox did not answer");
+  if (answer.kind < Kind::Survived) fail("{}", answer.why[0] != 0 ? answer.why.data() : "the sandbox did not answer");
 
   job.image.assign(ptx.c_str(), ptx.c_str() + ptx.size() + 1);
   for (const Region& variable : variables)

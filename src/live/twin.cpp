@@ -27,9 +27,10 @@ std::vector<Region> find_variables(gpu::Handle module, const cubin::Module& imag
   return variables;
 }
 
-Bytes make_twin(cubin::Module image, std::span<const Region> variables) {
+Bytes make_twin(cubin::Module image, std::span<const Region> variables, const Reach& reach) {
   std::map<std::string_view, const Region*> by_name;
   for (const Region& variable : variables) by_name[variable.variable] = &variable;
+  for (const std::string& table : reach.function_tables) by_name.erase(table);
 
   std::erase_if(image.bank4.relocations, [&](const cubin::Relocation& slot) {
     const auto found = by_name.find(slot.symbol);

@@ -15,6 +15,7 @@ std::vector<Region> find_variables(gpu::Handle module, const cubin::Module& imag
 
 // A cubin of `image` that has the addresses of `variables` in place of its own globals, and their present values as its
 // constants. So both versions use the same memory, and the pointers to it that they store are equal.
-Bytes make_twin(cubin::Module image, std::span<const Region> variables);
+// It keeps its own tables of functions, because each compiler gives a function another address.
+Bytes make_twin(cubin::Module image, std::span<const Region> variables, const Reach& reach);
 
 }  // namespace warpsmith::live

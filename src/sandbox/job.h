@@ -34,6 +34,7 @@ struct Job {
 struct Answer {
   enum class Kind : uint8_t {
     Untried,  // the sandbox could not stand in for the program
+    Crowded,  // the same, because it has something of its own at an address that is needed
     Survived,
     Faulted,
     Hung,

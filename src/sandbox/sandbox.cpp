@@ -15,7 +15,11 @@ Answer Sandbox::run(const Job& job) {
   Answer answer;
   const bool answered = send(socket_, job) && receive(socket_, answer);
   if (!answered || answer.kind > Answer::Kind::Survived) stop();
-  return answered ? answer : Answer();
+  if (!answered) return {};
+  if (answer.kind != Answer::Kind::Crowded || fresh_starts_left_ == 0) return answer;
+  --fresh_starts_left_;  // each process has a random layout, so another is likely to do
+  stop();
+  return run(job);
 }
 
 // If it cannot start, the socket has no other end, and every job is untried.

@@ -27,6 +27,7 @@ class Sandbox {
 
   std::string program_;
   int socket_ = -1;
+  int fresh_starts_left_ = 4;
 };
 
 // The other side: answers the jobs that come on the socket, until it closes or the GPU fails.

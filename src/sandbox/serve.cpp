@@ -24,6 +24,10 @@ struct Access {
   int location_type, device, flags;
 };
 
+struct AddressTaken : Error {
+  using Error::Error;
+};
+
 // The fewest ranges of whole units that cover the extents.
 std::vector<Extent> cover(const std::vector<Extent>& extents, uint64_t unit) {
   std::vector<Extent> ranges;
@@ -45,9 +49,9 @@ class Replica {
     std::for_each(undo_.rbegin(), undo_.rend(), [](const auto& step) { step(); });
   }
 
-  void build(const Job& job, int device) {
+  void build(const Job& job) {
     for (const Extent& range : cover(job.memory, kReservationBytes)) reserve(range);
-    for (const Extent& range : cover(job.memory, kMappingBytes)) map(range, device);
+    for (const Extent& range : cover(job.memory, kMappingBytes)) map(range, job.device);
     uint64_t contents = 0;
     driver_.call("cuIpcOpenMemHandle_v2", &contents, job.allocation, 1U);
     later("cuIpcCloseMemHandle", contents);
@@ -66,7 +70,7 @@ class Replica {
     uint64_t address = 0;
     driver_.call("cuMemAddressReserve", &address, range.size, uint64_t{0}, range.address, uint64_t{0});
     later("cuMemAddressFree", address, range.size);
-    if (address != range.address) fail("the address {:#x} is taken", range.address);
+    if (address != range.address) throw AddressTaken({}, fmt::format("the address {:#x} is taken", range.address));
   }
 
   void map(const Extent& range, int device) {
@@ -99,7 +103,7 @@ Answer run(const gpu::Driver& driver, Job& job, int socket) {
   driver.call("cuCtxSetCurrent", context);
   driver.call("cuCtxSetLimit", kStackLimit, job.stack_bytes);
   Replica replica(driver);
-  replica.build(job, job.device);
+  replica.build(job);
   const gpu::Module module(driver, job.image.data());
   copy_variables(driver, module, job);
   const gpu::Handle function = module.function(job.launch.kernel);
@@ -124,6 +128,7 @@ void serve(int socket) {
     try {
       answer = run(driver, job, socket);
     } catch (const Error& error) {
+      if (dynamic_cast<const AddressTaken*>(&error) != nullptr) answer.kind = Answer::Kind::Crowded;
       std::string_view(error.what()).copy(answer.why.data(), answer.why.size() - 1);
     }
     send(socket, answer);

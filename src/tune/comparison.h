@@ -60,7 +60,4 @@ std::string table_heading();
 // With `verbose`, or where the times differ, it also says how the instructions do.
 std::string table_row(const Comparison& comparison, bool verbose);
 
-std::string serialise(const Comparison& comparison);
-Comparison deserialise(std::string_view text);
-
 }  // namespace warpsmith::tune

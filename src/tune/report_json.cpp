@@ -1,6 +1,18 @@
 #include <nlohmann/json.hpp>
 
+#include "compiler/choices.h"
 #include "tune/comparison.h"
+#include "tune/search.h"
+#include "tune/serialise.h"
+
+namespace warpsmith::codegen {
+
+static void to_json(nlohmann::json& out, const Tuning& tuning) { out = compiler::format_choices(tuning); }
+static void from_json(const nlohmann::json& in, Tuning& tuning) {
+  tuning = compiler::parse_choices(in.get<std::string>());
+}
+
+}  // namespace warpsmith::codegen
 
 namespace warpsmith::tune {
 
@@ -8,6 +20,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Side, microseconds, compile_seconds, register
                                    mix)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Speedup, ratio, low, high)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Comparison, name, failure, sides, speedup, rounds, same_code, results, difference)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Trial, tuning, against, registers, predicted, measured, launches)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Finding, tuning, code, microseconds, cold, warm, trials, seconds, wrong)
 
 namespace {
 
@@ -18,9 +32,24 @@ std::string dump(const nlohmann::json& value) {
 
 }  // namespace
 
-std::string serialise(const Comparison& comparison) { return dump(comparison); }
+template <typename Result>
+std::string serialise(const Result& result) {
+  std::string bytes;
+  nlohmann::json::to_cbor(result, bytes);
+  return bytes;
+}
 
-Comparison deserialise(std::string_view text) { return nlohmann::json::parse(text).get<Comparison>(); }
+template <typename Result>
+Result deserialise(std::string_view bytes) {
+  return nlohmann::json::from_cbor(bytes).template get<Result>();
+}
+
+template std::string serialise(const Comparison&);
+template std::string serialise(const Finding&);
+template std::string serialise(const std::vector<launch::Check>&);
+template Comparison deserialise(std::string_view);
+template Finding deserialise(std::string_view);
+template std::vector<launch::Check> deserialise(std::string_view);
 
 std::string Report::json() const {
   nlohmann::json rows = nlohmann::json::array();

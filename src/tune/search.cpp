@@ -148,7 +148,8 @@ class Climber {
     const size_t ahead = std::max(1U, std::thread::hardware_concurrency());
     for (size_t next = 0; (next < tunings.size() || !compiling.empty()) && has_time_for(2 * field.size() + 3);) {
       for (; next < tunings.size() && compiling.size() < ahead; ++next) {
-        compiling.push_back(std::async(std::launch::async, make_candidate, std::cref(subject_), tunings[next]));
+        compiling.push_back(
+            std::async(std::launch::async | std::launch::deferred, make_candidate, std::cref(subject_), tunings[next]));
       }
       try {
         enter(compiling.front().get(), field);

@@ -71,6 +71,51 @@ def test_a_planted_miscompile_is_named_and_does_not_reach_the_program(audit, con
     assert audit.undisturbed
 
 
+def test_a_kernel_that_varies_is_excused_only_where_it_does(audit):
+    assert audit("hinted", VARY="LTC128B") == {"hinted": "varies"}
+    assert audit("hinted", options=audit.plant("0x555", "0x999"), status=1, VARY="LTC128B") == {"hinted": "different"}
+
+
+@pytest.mark.parametrize(("failure", "detail"), [("FAULT", "CUDA error 700"), ("HANG", "does not end")])
+def test_a_failure_in_the_sandbox_costs_the_program_nothing(audit, failure, detail):
+    options = [*audit.plant("LTC128B", "LTC256B"), "--timeout", 0.2]
+    found = audit("hinted", "bump", "chase", "hinted", options=options, status=1, **{failure: "LTC256B"})
+    assert found == {"hinted": "fault", "bump": "same", "chase": "same"}
+    assert detail in audit.rows["hinted"]["detail"]
+    assert audit.report["status"] == 0
+    assert audit.undisturbed
+
+
+@pytest.mark.parametrize("failure", ["FAULT", "HANG"])
+def test_a_failure_in_the_program_is_named(audit, failure):
+    options = [*audit.plant("LTC128B", "LTC256B"), "--timeout", 0.2, "--in-place"]
+    assert audit("bump", "hinted", options=options, status=1, **{failure: "LTC256B"}) == {"bump": "same", "hinted": "fault"}
+    assert "--skip" in audit.rows["hinted"]["detail"]
+
+
+def test_with_function_pointers_only_agreement_counts(audit):
+    assert audit("calls_from_table") == {"calls_from_table": "same"}
+    assert audit("calls_from_table", options=audit.plant("0x666", "0x999")) == {"calls_from_table": "skipped"}
+    assert audit.undisturbed
+
+
+def test_a_fault_in_nvidias_code_is_not_ours(audit):
+    assert audit("hinted", status=1, FAULT="LTC128B") == {"hinted": "skipped"}
+    assert "NVIDIA's code faults" in audit.table
+
+
+def test_the_kernels_of_a_graph_are_audited_in_its_order(audit):
+    found = audit("[", "bump", "prints", "chase", "]", options=audit.plant("0x222", "0x999"), status=1)
+    assert found == {"bump": "same", "prints": "same", "chase": "different"}
+    assert [row["launches"] for row in audit.rows.values()] == [3, 3, 3]
+    assert audit.undisturbed
+
+
+def test_a_cubin_that_was_built_under_an_earlier_audit(audit, warpsmith, ptxas, tmp_path):
+    warpsmith("audit", "--", ptxas.path, "-arch=sm_90", KERNELS, "-o", tmp_path / "k.cubin")
+    assert audit("bump", "with_variables", module=tmp_path / "k.cubin") == {"bump": "same", "with_variables": "same"}
+
+
 def test_a_differing_launch_is_saved_with_nvidias_results(audit, warpsmith, tmp_path):
     audit("bump", "bump", options=[*audit.plant("0x111", "0x999"), "--save", tmp_path / "saved"], status=1)
     assert audit.undisturbed
@@ -99,7 +144,7 @@ def test_a_refusal_is_a_row(audit, tmp_path):
 @pytest.mark.parametrize(
     ("kernels", "options", "steering", "reason"),
     [
-        (["stores_function"], [], {}, "function pointers"),
+        (["calls_from_table"], ["--in-place"], {}, "function pointers"),
         (["allocates", "bump"], [], {}, "malloc on the device"),
         (["bump"], ["--skip", "bum"], {}, "not chosen"),
         (["bump"], [], {"FREE": "0"}, "no room"),

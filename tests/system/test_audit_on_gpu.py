@@ -45,7 +45,7 @@ def verdicts(rows):
 
 
 @pytest.mark.parametrize(
-    ("part", "kernels"), [("allocations", 12), ("variables", 1), ("launches", 3), ("threads", 3), ("graph", 1)]
+    ("part", "kernels"), [("allocations", 12), ("variables", 1), ("launches", 3), ("threads", 3), ("graph", 1), ("ordered", 1)]
 )
 def test_every_kernel_is_the_same(audit, features, part, kernels):
     rows = audit(features, part)
@@ -60,7 +60,9 @@ def test_verdicts_are_told_apart(audit, features):
         "writes_nothing": "wrote nothing",
         "reads_clock": "varies",
         "adds_floats": "varies",
-        "calls_pointer": "skipped",
+        "calls_pointer": "same",
+        "stores_pointer": "skipped",
+        "calls_stored": "skipped",
         "takes_from_heap": "skipped",
         "writes_to_heap": "skipped",
     }

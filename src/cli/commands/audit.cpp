@@ -3,8 +3,8 @@
 #include <filesystem>
 
 #include "audit/report.h"
-#include "cli/capturing.h"
 #include "cli/command.h"
+#include "cli/recording_folder.h"
 #include "cli/session.h"
 #include "jit/cache.h"
 #include "launch/recording.h"
@@ -54,7 +54,6 @@ class Audit : public Command {
     options_.journal = scratch / "journal";
     write_file(options_.journal, "");
     setenv(audit::kOptionsVariable, audit::encode(options_).c_str(), 1);
-    ask_xla_for_plain_launches();
     setenv("XLA_PYTHON_CLIENT_PREALLOCATE", "false", 0);  // or three quarters of the GPU's memory is one allocation
     session_.fresh = true;
     session_.settings.fallback = "1";

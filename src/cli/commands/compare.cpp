@@ -9,6 +9,7 @@
 #include "cli/compilation.h"
 #include "cli/gpu_jobs.h"
 #include "cli/recorded.h"
+#include "cli/source.h"
 #include "support/file.h"
 #include "tune/comparison.h"
 
@@ -41,15 +42,18 @@ class Compare : public Command {
 
   int run() override {
     if (rounds_ < 8 || rounds_ > 100000) fail("--rounds takes 8 to 100000, not {}", rounds_);
+    for (const std::string& output : {json_, plot_}) {
+      for (const std::string& input : {path_, report_.names[0], report_.names[1]}) refuse_to_replace(input, output);
+    }
     scratch_.emplace();
     Recorded recorded(path_, only_);
     const std::vector<launch::Case>& cases = recorded.cases();
     for (size_t side = 0; side < 2; ++side) compiled_[side] = compile(recorded, side);
     setenv("CUDA_CACHE_DISABLE", "1", 1);  // so that the driver's compile times are real
 
-    report_.gpu = run_on_gpu(
+    run_on_gpu<tune::Comparison>(
         cases.size(), seconds_, [&](const tune::Rig& rig, size_t i) { return measure(rig, cases[i], i); },
-        [&](size_t i, const Outcome& outcome) { add(cases[i], outcome); });
+        [&](size_t i, const JobEnd<tune::Comparison>& done) { add(cases[i], done); });
     fmt::print("\nOn {}, with a {} L2\n{}", report_.gpu, report_.cache, report_.summary());
     if (!json_.empty()) write_file(json_, report_.json());
     if (!plot_.empty()) write_file(plot_, report_.svg());
@@ -62,7 +66,7 @@ class Compare : public Command {
   std::vector<Compiled> compile(Recorded& recorded, size_t side) const {
     std::string command = report_.names[side];
     if (command == kDriverJit) return {};
-    if (command.ends_with(".sass") || command.ends_with(".cubin")) {
+    if (has_extension(command, ".sass") || has_extension(command, ".cubin")) {
       const Compiled file{fmt::format("{}/{}.cubin", scratch_->path(), side)};
       write_file(file.path, Compilation().cubin_from(command));
       return std::vector<Compiled>(recorded.cases().size(), file);
@@ -72,8 +76,8 @@ class Compare : public Command {
     return recorded.compile(command, {}, {std::max(std::thread::hardware_concurrency(), 1U), seconds_});
   }
 
-  // Runs in a worker, and gives the path of its findings.
-  std::string measure(const tune::Rig& rig, const launch::Case& recorded, size_t index) const {
+  // Runs in a worker.
+  tune::Comparison measure(const tune::Rig& rig, const launch::Case& recorded, size_t index) const {
     std::array<Bytes, 2> cubins;
     std::array<double, 2> seconds{};
     for (size_t side = 0; side < 2; ++side) {
@@ -92,16 +96,14 @@ class Compare : public Command {
     tune::Comparison comparison = tune::compare(
         rig, recorded, cubins, {rounds_, report_.cache == "cold" ? tune::Cache::Cold : tune::Cache::Warm});
     for (size_t side = 0; side < 2; ++side) comparison.sides[side].compile_seconds = seconds[side];
-    std::string path = fmt::format("{}/{}.json", scratch_->path(), index);
-    write_file(path, tune::serialise(comparison));
-    return path;
+    return comparison;
   }
 
-  void add(const launch::Case& recorded, const Outcome& outcome) {
+  void add(const launch::Case& recorded, const JobEnd<tune::Comparison>& done) {
+    report_.gpu = done.gpu;
     if (report_.cases.empty())
       fmt::print("A: {}\nB: {}\n\n{}", report_.names[0], report_.names[1], tune::table_heading());
-    report_.cases.push_back(outcome.ok ? tune::deserialise(read_file(outcome.note))
-                                       : tune::Comparison{recorded.name, outcome.note});
+    report_.cases.push_back(done.result.value_or(tune::Comparison{recorded.name, done.failure}));
     fmt::print("{}", tune::table_row(report_.cases.back(), verbose_));
     std::fflush(stdout);
   }

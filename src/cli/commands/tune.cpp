@@ -11,6 +11,7 @@
 #include "cli/command.h"
 #include "cli/gpu_jobs.h"
 #include "cli/recorded.h"
+#include "cli/source.h"
 #include "compiler/choices.h"
 #include "compiler/ptxas/flags.h"
 #include "compiler/store.h"
@@ -70,6 +71,7 @@ class Tune : public Command {
 
   int run() override {
     if (!(seconds_ > 0 && seconds_ <= 86400)) fail("--seconds takes more than 0, and up to 86400");
+    refuse_to_replace(path_, log_path_);
     const Recorded recorded(path_, only_);
     std::error_code reported_below;
     std::filesystem::create_directories(folder_, reported_below);
@@ -122,19 +124,19 @@ class Tune : public Command {
     std::vector<Job> retries;
     const auto work = [&](const tune::Rig& rig, size_t i) {
       const auto running = [&](const codegen::Tuning& tuning) { suspects[i] = tuning; };
-      const tune::Finding finding = tune::find_best(rig, jobs[i].subject(), {seconds_, jobs[i].banned, running});
+      tune::Finding finding = tune::find_best(rig, jobs[i].subject(), {seconds_, jobs[i].banned, running});
       running({});
-      if (!log_path_.empty()) log(jobs[i], finding);
-      return save(store, jobs[i], finding, rig.gpu.name());
+      return finding;
     };
-    const auto settle = [&](size_t i, const Outcome& outcome) {
-      const bool blamed = !outcome.ok && suspects[i] != codegen::Tuning{};
-      if (!blamed || jobs[i].banned.size() == kMostFaults) return report(jobs[i], outcome);
+    const auto settle = [&](size_t i, const JobEnd<tune::Finding>& done) {
+      if (done.result) return accept(store, jobs[i], *done.result, done.gpu);
+      if (suspects[i] == codegen::Tuning{} || jobs[i].banned.size() == kMostFaults)
+        return give_up(jobs[i], done.failure);
       fmt::print("{}: {} failed, and will be left out: {}\n", jobs[i].launches[0]->name,
-                 compiler::format_choices(suspects[i]), outcome.note);
+                 compiler::format_choices(suspects[i]), done.failure);
       retries.emplace_back(jobs[i]).banned.push_back(suspects[i]);
     };
-    run_on_gpu(jobs.size(), static_cast<uint32_t>(seconds_) + 1 + patience_, work, settle);
+    run_on_gpu<tune::Finding>(jobs.size(), static_cast<uint32_t>(seconds_) + 1 + patience_, work, settle);
     return retries;
   }
 
@@ -155,7 +157,7 @@ class Tune : public Command {
     add_to_log(lines);
   }
 
-  // Gives a note that starts with the gain.
+  // Gives a note for the user.
   static std::string save(const compiler::Store& store, const Job& job, const tune::Finding& found,
                           const std::string& gpu) {
     const bool gains = found.tuning != codegen::Tuning{};
@@ -171,14 +173,25 @@ class Tune : public Command {
     return note;
   }
 
-  void report(const Job& job, const Outcome& outcome) {
-    fmt::print("[{}/{}] {}{}: {}\n", ++reported_, total_, outcome.ok ? "" : "FAIL ", job.launches[0]->name,
-               outcome.note);
+  void accept(const compiler::Store& store, const Job& job, const tune::Finding& found, const std::string& gpu) try {
+    if (!log_path_.empty()) log(job, found);
+    report("", job, save(store, job, found, gpu));
+    const bool gains = found.tuning != codegen::Tuning{};
+    ++finished_;
+    improved_ += gains ? 1 : 0;
+    log_gains_ += gains ? std::log(found.cold.ratio) : 0;
+  } catch (const Error& error) {
+    give_up(job, error.what());
+  }
+
+  void give_up(const Job& job, const std::string& why) {
+    report("FAIL ", job, why);
+    ++failed_;
+  }
+
+  void report(std::string_view mark, const Job& job, const std::string& note) {
+    fmt::print("[{}/{}] {}{}: {}\n", ++reported_, total_, mark, job.launches[0]->name, note);
     std::fflush(stdout);
-    ++(outcome.ok ? finished_ : failed_);
-    const double gain = outcome.ok ? std::stod(outcome.note) : 1;
-    improved_ += gain > 1 ? 1 : 0;
-    log_gains_ += std::log(gain);
   }
 
   std::string path_;

@@ -46,6 +46,8 @@ def cupy():
 
 def numba():
     import numpy
+
+    numpy.row_stack = numpy.vstack  # numba-cuda uses this name, which NumPy has dropped
     from numba import cuda
 
     @cuda.jit

@@ -229,6 +229,10 @@ __device__ int thrice(int x) { return 3 * x + 1; }
 __device__ int (*operations[2])(int) = {twice, thrice};
 __global__ void calls_pointer(int* values) { values[threadIdx.x] = operations[threadIdx.x & 1](values[threadIdx.x]); }
 
+using Operation = int (*)(int);
+__global__ void stores_pointer(Operation* cell) { *cell = thrice; }
+__global__ void calls_stored(Operation* cell, int* values) { values[0] = (*cell)(values[0]); }
+
 __global__ void takes_from_heap(int** cell) { *cell = new int(7); }
 __global__ void writes_to_heap(int** cell, int* values) { values[0] = ++**cell; }
 
@@ -240,10 +244,20 @@ void verdicts() {
   reads_clock<<<1, 32>>>(reinterpret_cast<long long*>(zeros()));
   adds_floats<<<4096, 32>>>(reinterpret_cast<float*>(zeros()));
   calls_pointer<<<1, 32>>>(values);
+  auto* operation = reinterpret_cast<Operation*>(zeros());
+  stores_pointer<<<1, 1>>>(operation);
+  calls_stored<<<1, 1>>>(operation, values);
   auto** cell = reinterpret_cast<int**>(zeros());
   takes_from_heap<<<1, 1>>>(cell);
   writes_to_heap<<<1, 1>>>(cell, values);
   show(values);
+}
+
+void ordered() {
+  prints<<<1, 1>>>(zeros());
+  std::printf("launched\n");
+  CHECK(cudaDeviceSynchronize());
+  std::printf("finished\n");
 }
 
 struct Small;
@@ -292,6 +306,7 @@ int main(int, char** arguments) {
                                                            {"verdicts", verdicts},
                                                            {"huge", huge},
                                                            {"waiting", waiting},
+                                                           {"ordered", ordered},
                                                            {"plain", [] { use<Plain>(zeros()); }}};
   parts.at(arguments[1])();
 }

@@ -1,7 +1,8 @@
 """A program to audit. Its arguments are a module, and the names of the kernels in it to launch, in order.
 
 Each kernel gets an array of 64 integers, and a cell that holds the address of a second array, in pinned memory. A name
-such as `bump*2` asks for two blocks.
+such as `bump*2` asks for two blocks. The kernels between `[` and `]` are captured as a graph, which is launched three
+times.
 """
 
 import ctypes
@@ -41,12 +42,22 @@ call("cuMemcpyHtoD_v2", cell, byref(hidden), c_size_t(8))
 if weight := variable(b"weight"):
     call("cuMemcpyHtoD_v2", weight, byref(c_int32(7)), c_size_t(4))
 
+stream = None
 for word in sys.argv[2:]:
-    name, _, blocks = word.partition("*")
-    arguments = (c_void_p * 2)(*map(ctypes.addressof, (array, cell)))
-    function = make("cuModuleGetFunction", module, name.encode())
-    call("cuLaunchKernel", function, int(blocks or 1), 1, 1, 32, 1, 1, 0, None, arguments, None)
+    if word == "[":
+        call("cuStreamBeginCapture_v2", stream := c_void_p(8), 0)
+    elif word == "]":
+        call("cuStreamEndCapture", stream, byref(graph := c_void_p()))
+        executable = make("cuGraphInstantiateWithFlags", graph, 0)
+        for _ in range(3):
+            call("cuGraphLaunch", executable, stream := None)
+    else:
+        name, _, blocks = word.partition("*")
+        arguments = (c_void_p * 2)(*map(ctypes.addressof, (array, cell)))
+        function = make("cuModuleGetFunction", module, name.encode())
+        call("cuLaunchKernel", function, int(blocks or 1), 1, 1, 32, 1, 1, 0, stream, arguments, None)
 
+call("cuCtxSynchronize")
 ctypes.CDLL(None).fflush(None)
 show(array)
 show(hidden)

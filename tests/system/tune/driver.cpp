@@ -3,7 +3,9 @@
 //
 // Its clock is a fiction that the tests can steer. A kernel takes 100 us, plus 10 for each register that it declares,
 // and half of that if it has the modifier named in FAST. One with the modifier in FAULT faults, one with that in WRONG
-// leaves another result, and one with that in HANG never ends. The GPU has FREE bytes of memory to spare.
+// leaves another result, and one with that in HANG never ends. One with that in VARY never leaves the same result
+// twice. The GPU has FREE bytes of memory to spare.
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -11,6 +13,8 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <deque>
+#include <fstream>
 #include <map>
 #include <utility>
 
@@ -19,6 +23,7 @@
 #include "gpu/start.h"
 #include "isa/codec.h"
 #include "jit/image.h"
+#include "support/file.h"
 
 namespace {
 
@@ -42,12 +47,29 @@ struct Function {
   const cubin::Function* image;
 };
 
+// The start of a CUDA_KERNEL_NODE_PARAMS.
+struct KernelNode {
+  const Function* function;
+  launch::Dim3 grid, block;
+  uint32_t dynamic_shared;
+  void** arguments;
+};
+
+struct Node {
+  KernelNode kernel;
+  std::vector<Bytes> parameters;
+  std::vector<void*> arguments;
+};
+using Graph = std::deque<Node>;  // a chain
+
 // The first buffer is for learning addresses. One that is empty is free.
 std::vector<Bytes> buffers{Bytes(8)};
 std::map<uint64_t, uint32_t, std::greater<>> allocations;
 double now = 0;
 int status = 0;
 bool hangs = false;
+uint32_t varied = 0;
+Graph* capture = nullptr;
 
 bool has_modifier(const cubin::Function& kernel, const char* variable) {
   const char* name = std::getenv(variable);
@@ -123,19 +145,26 @@ Module* load_module(const void* code) {
   return module;
 }
 
+std::vector<Bytes> read_parameters(const Function& function, void** arguments) {
+  std::vector<Bytes> parameters;
+  for (const cubin::Parameter& parameter : function.image->parameters) {
+    auto* bytes = static_cast<uint8_t*>(*arguments++);
+    parameters.emplace_back(bytes, bytes + parameter.size);
+  }
+  return parameters;
+}
+
 void run(const Function& function, const gpu::LaunchConfig& config, void** arguments) {
   launch::Launch launch{function.image->name, config.grid, config.block, {}, config.dynamic_shared};
   for (const auto& attribute : std::span(config.attributes, config.attribute_count)) attribute.apply_to(launch);
-  uint64_t first_pointer = 0;
-  for (const cubin::Parameter& parameter : function.image->parameters) {
-    auto* bytes = static_cast<uint8_t*>(*arguments++);
-    launch.parameters.emplace_back(bytes, bytes + parameter.size);
-    if (parameter.size == sizeof first_pointer && first_pointer == 0) first_pointer = load<uint64_t>(bytes);
-  }
+  launch.parameters = read_parameters(function, arguments);
+  const auto found = std::ranges::find(launch.parameters, sizeof(uint64_t), &Bytes::size);
+  const auto first_pointer = found != launch.parameters.end() ? load<uint64_t>(found->data()) : 0;
   Bytes& bank = function.module->image.bank3.bytes;
   if (function.module->constants != 0) std::memcpy(bank.data(), bytes_at(function.module->constants), bank.size());
   std::fputs(emulate(function.module->image, std::move(launch)).c_str(), stdout);
   if (has_modifier(*function.image, "WRONG")) *bytes_at(first_pointer) ^= 1;
+  if (has_modifier(*function.image, "VARY")) std::memcpy(bytes_at(first_pointer), &++varied, sizeof varied);
 }
 
 template <typename T, typename V>
@@ -158,6 +187,13 @@ int cuInit() { return 0; }
 int cuCtxSetCurrent() { return 0; }
 int cuFuncSetAttribute() { return 0; }
 int cuFuncLoad() { return 0; }
+int cuCtxSetLimit() { return 0; }
+int cuMemCreate() { return 0; }
+int cuMemRelease() { return 0; }
+int cuMemSetAccess() { return 0; }
+int cuMemAddressFree() { return 0; }
+int cuGraphKernelNodeGetAttribute() { return 0; }
+int cuCtxGetLimit(size_t* limit) { return give(limit, 1024); }
 int cuModuleUnload() { return 0; }
 int cuEventDestroy_v2() { return 0; }
 int cuDevicePrimaryCtxRelease_v2() { return 0; }
@@ -185,6 +221,36 @@ int cuMemHostAlloc(uint64_t* address, size_t size) { return give(address, alloca
 int cuMemFree_v2(uint64_t address) {
   buffers[allocations.at(address)].clear();
   allocations.erase(address);
+  return status;
+}
+
+// Another process gets a copy, by the path of a file in memory.
+int cuIpcGetMemHandle(std::array<char, 64>* handle, uint64_t address) {
+  const std::string path = fmt::format("/proc/{}/fd/{}", getpid(), memfd_create("allocation", MFD_CLOEXEC));
+  std::ofstream(path) << text_of(buffers[allocations.at(address)]);
+  *handle = {};
+  path.copy(handle->data(), handle->size() - 1);
+  return status;
+}
+
+int cuIpcOpenMemHandle_v2(uint64_t* address, std::array<char, 64> handle) {
+  const std::string contents = read_file(handle.data());
+  std::ranges::copy(contents, bytes_at(*address = allocate(contents.size())));
+  return status;
+}
+
+int cuIpcCloseMemHandle(uint64_t address) { return cuMemFree_v2(address); }
+int cuMemAddressReserve(uint64_t* address, size_t, size_t, uint64_t wanted) { return give(address, wanted); }
+int cuMemUnmap(uint64_t address) { return cuMemFree_v2(holder(address)->first); }
+
+// The emulator gives each buffer a wide range of addresses to lie in the middle of, so one of them covers this address.
+int cuMemMap(uint64_t address, size_t size) {
+  std::vector<uint64_t> misses;
+  uint64_t base = 0;
+  while ((base = allocate(1)) + size < address) misses.push_back(base);
+  cuMemFree_v2(base);
+  allocate(2 * size);
+  for (const uint64_t miss : misses) cuMemFree_v2(miss);
   return status;
 }
 
@@ -244,6 +310,12 @@ int cuFuncGetParamInfo(const Function* function, size_t index, size_t* offset, s
 }
 
 int cuLaunchKernelEx(const gpu::LaunchConfig* config, const Function* function, void** arguments) try {
+  if (capture != nullptr) {
+    Node& node =
+        capture->emplace_back(Node{{function, config->grid, config->block}, read_parameters(*function, arguments)});
+    node.kernel.arguments = (node.arguments = gpu::addresses_of(node.parameters)).data();
+    return 0;
+  }
   hangs |= has_modifier(*function->image, "HANG");
   if (has_modifier(*function->image, "FAULT")) status = kIllegalAddress;
   if (status == 0 && !hangs) run(*function, *config, arguments);
@@ -258,6 +330,32 @@ int cuLaunchKernel(const Function* function, uint32_t gx, uint32_t gy, uint32_t 
                    uint32_t bz, uint32_t shared, void*, void** arguments) {
   const gpu::LaunchConfig config{{gx, gy, gz}, {bx, by, bz}, shared};
   return cuLaunchKernelEx(&config, function, arguments);
+}
+
+int cuStreamBeginCapture_v2() { return give(&capture, new Graph); }
+int cuStreamEndCapture(void*, Graph** graph) { return give(graph, std::exchange(capture, nullptr)); }
+int cuGraphInstantiateWithFlags(Graph** executable, Graph* graph) { return give(executable, graph); }
+int cuGraphNodeGetType(Node*, int* type) { return give(type, 0); }
+int cuGraphKernelNodeGetParams_v2(const Node* node, KernelNode* kernel) { return give(kernel, node->kernel); }
+
+// Only the edges say what order the nodes run in.
+int cuGraphGetNodes(Graph* graph, Node** nodes, size_t* count) {
+  for (size_t i = 0; nodes != nullptr && i < graph->size(); ++i) nodes[i] = &(*graph)[graph->size() - 1 - i];
+  return give(count, graph->size());
+}
+
+int cuGraphGetEdges_v2(Graph* graph, Node** from, Node** to, void*, size_t* count) {
+  for (size_t i = 0; from != nullptr && i + 1 < graph->size(); ++i) {
+    from[i] = &(*graph)[i];
+    to[i] = &(*graph)[i + 1];
+  }
+  return give(count, graph->size() - 1);
+}
+
+int cuGraphLaunch(const Graph* graph) {
+  for (const Node& node : *graph)
+    run(*node.kernel.function, {node.kernel.grid, node.kernel.block}, node.kernel.arguments);
+  return status;
 }
 
 }  // extern "C"

@@ -1,6 +1,5 @@
-#include "cli/capturing.h"
+#include "cli/recording_folder.h"
 
-#include <cstdlib>
 #include <filesystem>
 
 #include "capture/saver.h"
@@ -20,11 +19,6 @@ std::string make_recording_folder(const std::string& path) {
     if (fs::create_directories(folder + part, error); error) fail("cannot make '{}': {}", folder, error.message());
   }
   return folder;
-}
-
-void ask_xla_for_plain_launches() {
-  const char* flags = std::getenv("XLA_FLAGS");
-  setenv("XLA_FLAGS", fmt::format("--xla_gpu_enable_command_buffer= {}", flags != nullptr ? flags : "").c_str(), 1);
 }
 
 }  // namespace warpsmith::cli
