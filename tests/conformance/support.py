@@ -14,6 +14,7 @@ INTRODUCTION = """\
 Each instruction of PTX ISA 9.0 that `sm_90a` allows, with the number of its spellings that the
 [conformance suite](conformance.md) tests, and where their results are compared with those of ptxas's code.
 `python3 -m tests.conformance page` writes this page. The GPU was an H200, or for some an H100.
+[ptx-input.md](ptx-input.md#ptx-91-to-95) has what later versions add.
 
 | Instruction | Spellings | Compared on |
 |---|--:|---|

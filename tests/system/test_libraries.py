@@ -12,9 +12,9 @@ ARCHIVE = "libnvptxcompiler_static.a"
 
 @pytest.fixture
 def run_client(program, tmp_path):
-    def run(source, *flags):
+    def run(source, *flags, **options):
         program("cc")("-std=c99", "-Wall", "-Wextra", "-Werror", CLIENTS / source, *flags, "-o", tmp_path / "client")
-        return program(tmp_path / "client")().stdout
+        return program(tmp_path / "client")(**options).stdout
 
     return run
 
@@ -31,12 +31,32 @@ def nvidia():
     return folder if (folder / "lib" / ARCHIVE).exists() else pytest.skip(f"CUDA_HOME has no {ARCHIVE}")
 
 
-def test_c_api(run_client, root, build_folder):
+@pytest.fixture
+def c_api(root, build_folder):
     lib = build_folder / "lib"
-    assert (
-        run_client("client.c", "-pedantic", f"-I{root}/include", f"-L{lib}", f"-Wl,-rpath,{lib}", "-lwarpsmith")
-        == "passed\n"
-    )
+    return "-pedantic", f"-I{root}/include", f"-L{lib}", f"-Wl,-rpath,{lib}", "-lwarpsmith"
+
+
+def test_c_api(run_client, c_api):
+    assert run_client("client.c", *c_api) == "passed\n"
+
+
+def deepest_module():
+    """Expressions, initialisers, scopes, loops, inlined calls and a C++ name, each nested as far as is allowed."""
+    head = ".func (.reg .b32 y) f{}(.reg .b32 x)".format
+    calls = "".join(f"{head(i + 1)} {{ call (y), f{i}, (x); add.u32 y, y, 1; ret; }}\n" for i in range(100))
+    loops = "".join(f"L{i}: add.u32 r, r, 1;" for i in range(1000))
+    loops += "".join(f"ld.volatile.u32 s, [a]; setp.ne.u32 p, s, 0; @p bra L{i};" for i in reversed(range(1000)))
+    return f""".version 8.0 .target sm_90 .address_size 64
+        .global .u32 table{"[1]" * 32} = {"{" * 32}{"(" * 199}5{")" * 199}{"}" * 32};
+        {head(0)} {{ div.u32 y, x, x; ret; }} {calls}
+        .visible .entry _Z1k{"P" * 1000}i(.param .u64 out) {{ .reg .b32 r, s; .reg .b64 a; .reg .pred p;
+        ld.param.u64 a, [out]; ld.global.u32 r, [table]; {"{" * 10000} call (r), f100, (r); {"}" * 10000}
+        {loops} st.u32 [a], r; }}"""
+
+
+def test_c_api_on_a_small_stack(run_client, c_api):
+    assert run_client("small_stack.c", *c_api, "-lpthread", input=deepest_module()) == "1101\n"
 
 
 def test_nvptxcompiler(run_client, root, ours):

@@ -2,6 +2,7 @@
 
 import re
 
+import other_releases
 import pytest
 
 
@@ -29,6 +30,8 @@ def test_xla_finds_the_newest_ptx_version(warpsmith_ptxas):
         "-m64 --fmad false -maxrregcount=32 --Ofast-compile=max -split-compile=2 -split-compile=2 IN -o OUT",
         "-m64 -O3 --gpu-name sm_90 --output-file OUT IN",
         "-arch sm_90 -O 2 -e saxpy -Werror -o=OUT IN",
+        "-lineinfo -v --regAllocOptLevel=2 --gpu-name=sm_90a IN -o OUT",
+        "--jobserver --cloning=no --preserve-relocs -uumn -abi=yes --sp-bounds-check -maxrregcount=0x20 IN -o OUT",
     ],
 )
 def test_takes_the_command_lines_of_clients(warpsmith_ptxas, saxpy, tmp_path, line):
@@ -82,6 +85,55 @@ def test_default_cache_operators_reach_plain_accesses(warpsmith_ptxas, saxpy, tm
     warpsmith_ptxas("-ias", spelled, "-o", tmp_path / "spelled")
     warpsmith_ptxas(saxpy, "-o", tmp_path / "plain")
     assert (tmp_path / "flag").read_bytes() == (tmp_path / "spelled").read_bytes() != (tmp_path / "plain").read_bytes()
+
+
+def test_forced_cache_operators_replace_all_but_ordered_accesses(warpsmith_ptxas, tmp_path):
+    kernel = """.version 8.0 .target sm_90 .address_size 64 .entry k(.param .u64 p) {{ .reg .b64 a, b;
+        ld.param.u64 a, [p]; ld.global.{}.u64 a, [a]; ld.volatile.global.u64 b, [a]; st.global.{}.u64 [a], b; }}""".format
+    warpsmith_ptxas("-flcm=cg", "-dlcm=cs", "-fscm=wt", "-ias", kernel("ca", "cs"), "-o", tmp_path / "flag")
+    warpsmith_ptxas("-ias", kernel("cg", "wt"), "-o", tmp_path / "spelled")
+    assert (tmp_path / "flag").read_bytes() == (tmp_path / "spelled").read_bytes()
+
+
+def test_every_flag_that_ptxas_lists_is_known(warpsmith_ptxas, ptxas, program):
+    releases = [ptxas, *map(program, other_releases.by_release("ptxas").values())]
+    flags = {flag for each in releases for flag in re.findall(r"^--[\w-]+|(?<=\()-[\w-]+(?=\) *$)", each("-h").stdout, re.M)}
+    assert len(flags) > 100
+    assert [flag for flag in flags if "Unknown option" in warpsmith_ptxas(flag, status=None).stderr] == []
+
+
+def test_options_files_nest(warpsmith_ptxas, saxpy, tmp_path):
+    (tmp_path / "outer").write_bytes(b'\xef\xbb\xbf-o\t"a b"\r\n-optf inner')
+    (tmp_path / "inner").write_text("-v")
+    assert "Used" in warpsmith_ptxas("--options-file", "outer", saxpy, cwd=tmp_path).stderr
+    assert (tmp_path / "a b").exists()
+    (tmp_path / "inner").write_text("-optf inner")
+    assert "Too many options files" in warpsmith_ptxas("-optf=inner", saxpy, status=255, cwd=tmp_path).stderr
+
+
+def test_doubles_and_missing_checks_are_warned_of(warpsmith_ptxas):
+    kernel = ".version 8.0 .target sm_90 .address_size 64 .entry k() { .reg .f64 d;\nadd.f64 d, d, d; }"
+    log = warpsmith_ptxas("-warn-double-usage", "--sanitize=memcheck", "-ias", kernel, "-o", "/dev/null").stderr
+    assert "line 2; warning : Program is doing double precision" in log and "'sanitize' adds no checks" in log
+
+
+@pytest.mark.parametrize(("flags", "most"), [("-func-maxrregcount=40", 40), ("-maxrregcount=32", 32)])
+def test_device_functions_keep_to_their_limit(warpsmith, warpsmith_ptxas, tmp_path, flags, most):
+    loads = "".join(f"ld.volatile.global.u32 r{i}, [a];" for i in range(100))
+    stores = "".join(f"st.volatile.global.u32 [a], r{i};" for i in range(100))
+    text = f""".version 8.0 .target sm_90 .address_size 64
+        .visible .func f(.param .b64 p) {{ .reg .b64 a; .reg .b32 r<100>; ld.param.b64 a, [p]; {loads}{stores} ret; }}"""
+    warpsmith_ptxas("-c", flags, "-ias", text, cwd=tmp_path)
+    assert most - 8 < int(re.search(r"\.registers (\d+)", warpsmith("disasm", tmp_path / "elf.o").stdout)[1]) <= most
+
+
+def test_serialised_wgmma_is_no_warning(warpsmith_ptxas):
+    mma = "wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16 {r0, r1, r2, r3}, a, a, 1, 1, 1, 0, 0;"
+    text = f""".version 8.0 .target sm_90a .address_size 64 .entry k(.param .u64 p) {{ .reg .f32 r<4>; .reg .b64 a;
+        ld.param.u64 a, [p]; wgmma.fence.sync.aligned; {mma} st.global.f32 [a], r0; {mma}
+        wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0; st.global.f32 [a+4], r1; }}"""
+    log = warpsmith_ptxas("-Werror", "-arch=sm_90a", "-ias", text, "-o", "/dev/null").stderr
+    assert re.search(r"info +: Potential Performance Loss: wgmma instructions are serialized", log)
 
 
 def test_verbose_report_has_ptxas_shape(warpsmith_ptxas, saxpy):
