@@ -1,0 +1,77 @@
+"""Every ordered pair of memory, fence, barrier and asynchronous forms, held against ptxas's code and the verifier."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from ordering.compare import Comparison, compiled
+from ordering.kernels import Pair, module
+from ordering.orders import kernels
+from ordering.pairs import batches
+
+BATCHES = batches()
+
+
+@pytest.fixture(scope="module")
+def modules(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("ordering")
+    paths = [folder / f"{number}.ptx" for number in range(len(BATCHES))]
+    for path, pairs in zip(paths, BATCHES):
+        path.write_text(module(pairs))
+    return paths
+
+
+def compile_all(compiler, modules, suffix):
+    cubins = [path.with_suffix(suffix) for path in modules]
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        list(pool.map(lambda ptx, cubin: compiler("-arch=sm_90a", ptx, "-o", cubin), modules, cubins))
+    return cubins
+
+
+@pytest.fixture(scope="module")
+def ours(warpsmith_ptxas, modules):
+    return compile_all(warpsmith_ptxas, modules, ".ours.cubin")
+
+
+@pytest.fixture(scope="module")
+def theirs(ptxas, modules):
+    return compile_all(ptxas, modules, ".ptxas.cubin")
+
+
+def test_our_code_verifies(warpsmith, ours):
+    assert warpsmith("verify", "--quiet", *ours).stdout == ""
+
+
+def test_ptxas_code_verifies(warpsmith, theirs):
+    assert warpsmith("verify", "--quiet", *theirs).stdout == ""
+
+
+def test_our_code_orders_at_least_what_ptxas_does(warpsmith, theirs, ours):
+    results = []
+    for pairs, *cubins in zip(BATCHES, theirs, ours):
+        results += compiled(pairs, *(kernels(warpsmith("disasm", cubin).stdout) for cubin in cubins))
+    examples = dict(Comparison(results).weaknesses())
+    assert not examples, "\n".join(f"{weakness}, in: {pair}" for weakness, pair in sorted(examples.items()))
+
+
+def listing(*lines):
+    return "\n.kernel k0\n" + "".join(f"  /*0000*/ {text} ; {{stall={control}}}\n" for text, control in lines)
+
+
+FENCE, BARRIER, EXIT = ("FENCE.VIEW.ASYNC.S", "2 write=0"), "BAR.SYNC 0x0", ("EXIT", "5")
+WEAKENED = {
+    "BAR.SYNC does not wait for FENCE.VIEW.ASYNC.S": [FENCE, (BARRIER, "6"), ("PREEXIT", "1"), EXIT],
+    "PREEXIT follows BAR.SYNC after 1 cycles, not 6": [FENCE, (BARRIER, "1 wait=0"), ("PREEXIT", "1"), EXIT],
+    "there is no FENCE.VIEW.ASYNC.S": [(BARRIER, "6"), ("PREEXIT", "1"), EXIT],
+}
+
+
+@pytest.mark.parametrize("weakness", WEAKENED)
+def test_the_comparison_sees_a_weakness(weakness):
+    right = kernels(listing(FENCE, (BARRIER, "6 wait=0"), ("PREEXIT", "1"), EXIT))
+
+    def found(code):
+        return dict(Comparison(compiled([Pair("alone", "")], right, code)).weaknesses())
+
+    assert not found(right)
+    assert weakness in found(kernels(listing(*WEAKENED[weakness])))
