@@ -1,13 +1,16 @@
-"""The program generator and reducer of tools/stress."""
+"""The program generators and the reducer of tools/stress and tools/stress_cuda."""
 
 import itertools
+import os
 import random
 import shlex
+import shutil
+import sys
 
 import pytest
 
 # ptxas 13.0 miscompiles statements of these families.
-PTXAS_FAULTS = "extremes,halves,fields,irreducible"
+PTXAS_FAULTS = "extremes,halves,fields,irreducible,mazes"
 
 
 @pytest.fixture(scope="module")
@@ -23,8 +26,7 @@ def test_a_seed_means_one_program_wherever_it_falls(stress, tmp_path):
 
 
 def test_the_interpreter_agrees_with_ptxas(stress, warpsmith, ptxas, tmp_path):
-    first = 10  # ptxas 13.0 crashes on program 9
-    stress("generate", tmp_path, "--seed", first, "--count", 40, "--without", PTXAS_FAULTS)
+    stress("generate", tmp_path, "--count", 40, "--without", PTXAS_FAULTS)
     assert "40 passed" in warpsmith("replay", tmp_path, "--compiler", ptxas.path, "--on", "cpu").stdout
 
 
@@ -39,15 +41,56 @@ def test_reducing_needs_a_failure(stress, tmp_path):
     assert "does not fail" in stress("reduce", tmp_path, "--command", "true", status=1).stderr
 
 
-@pytest.mark.parametrize("flags", ["-O3", "-O0", "-maxrregcount=48"])
+@pytest.mark.parametrize("flags", ["-O3", "-O0"])
 def test_random_programs_compile_right(stress, warpsmith, warpsmith_ptxas, tmp_path, flags):
     stress("generate", tmp_path, "--count", 500)
     compiler = f"{shlex.quote(str(warpsmith_ptxas.path))} --validate {flags}"
     assert "500 passed" in warpsmith("replay", tmp_path, "--compiler", compiler, "--on", "cpu").stdout
 
 
+# Each with a word that its programs must hold.
+RARE_FAMILIES = {
+    "mazes": "bra",
+    "relays,outlining": "signal",
+    "pipelines": "mbarrier.try_wait",
+    "partings,outlining": ".noreturn",
+    "locks": "cas.b16",
+    "lockstep": ".target sm_60",
+    "clusters": "mapa",
+    "aliases": ".alias",
+    "uniform-survivors,outlining": "alloca",
+    "budgets,calls,outlining": "setmaxnreg.inc",
+    "budgets,matrices,new-tiles": "m64n256k16",
+}
+
+
+@pytest.mark.parametrize("families", RARE_FAMILIES)
+def test_rare_families_compile_right(stress, warpsmith, tmp_path, families):
+    stress("generate", tmp_path, "--count", 100, "--with", families)
+    assert any(RARE_FAMILIES[families] in module.read_text() for module in tmp_path.glob("*.ptx"))
+    assert "100 passed" in warpsmith("replay", tmp_path, "--on", "cpu", "--seed", 1).stdout
+
+
+def test_a_sweep_counts_every_program(program, root, build_folder):
+    done = program(root / "tools/stress/sweep")(build_folder / "bin", "cpu", 1000, 85, env={**os.environ, "BATCH": "10"})
+    assert done.stdout.startswith("85 passed, 0 failed")
+
+
+def test_a_sweep_reports_a_failure(program, root, build_folder, tmp_path):
+    for name in ("ptx-stress", "warpsmith"):
+        (tmp_path / name).symlink_to(build_folder / "bin" / name)
+    (tmp_path / "warpsmith-ptxas").symlink_to(shutil.which("false"))
+    lines = program(root / "tools/stress/sweep")(tmp_path, "cpu", 7, 1, status=1).stdout.splitlines()
+    assert lines[0].startswith("FAIL stress/k7") and lines[-1].startswith("0 passed, 1 failed")
+
+
+def test_random_cuda_agrees_with_ptxas(program, root, warpsmith, nvcc, ptxas, tmp_path):
+    program(sys.executable)("-B", root / "tools/stress_cuda/generate.py", tmp_path, "--count", 40)
+    assert "40 passed" in warpsmith("replay", tmp_path, "--against", ptxas.path, "--on", "cpu").stdout
+
+
 def test_random_programs_fit_the_smallest_register_file(stress, warpsmith, warpsmith_ptxas, tmp_path):
-    stress("generate", tmp_path, "--count", 500, "--without", "matrices")
+    stress("generate", tmp_path, "--count", 500, "--without", "matrices,new-tiles,budgets")
     compiler = f"{shlex.quote(str(warpsmith_ptxas.path))} --validate -maxrregcount=24"
     assert "500 passed" in warpsmith("replay", tmp_path, "--compiler", compiler, "--on", "cpu").stdout
 

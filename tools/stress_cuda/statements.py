@@ -21,6 +21,12 @@ struct Scale : Shape {
   __device__ unsigned apply(unsigned x) const override { return x * by; }
 };
 static __device__ __noinline__ unsigned dispatch(const Shape& shape, unsigned x) { return shape.apply(x); }
+struct Wide { unsigned words[19]; double real; };
+static __device__ __noinline__ Wide twist(signed char c, Wide wide, unsigned short s, bool b) {
+  wide.words[s % 19] += c;
+  wide.real = b ? wide.real + wide.words[18] : s;
+  return wide;
+}
 [[noreturn]] static __device__ __noinline__ void give_up() { __trap(); __builtin_unreachable(); }
 static __device__ unsigned bits(float x) { return x == x ? __float_as_uint(x) : 1; }
 static __device__ u64 bits(double x) { return x == x ? __double_as_longlong(x) : 1; }
@@ -160,6 +166,7 @@ FAMILIES = {
         2,
         [
             "{ Shape $i_a; Scale $i_b($W); $w = dispatch($C ? $i_a : $i_b, $W); }",
+            "{ Wide $i = twist($W, {{$W, $w, $w}, $d}, $W, $C); $w += $i.words[$W % 19]; $d = $i.real; }",
             "{ auto $i = [&](unsigned x) { $w += x; return x ^ $W; }; $w = $i($W); $w = $i($W); }",
         ],
     ),
