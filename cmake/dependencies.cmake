@@ -1,5 +1,6 @@
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
+find_package(tsl-robin-map REQUIRED)
 
 if(WARPSMITH_TESTS)
   enable_testing()
