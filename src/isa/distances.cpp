@@ -217,7 +217,7 @@ constexpr void issue_gaps(Tables& t) {
   constexpr Set kObservable = kVariable | Gmma | GmmaArrive | GmmaWait | ClusterBarrier | ErrorBarrier | Depbar | Nop;
   t.gap(Barrier, kObservable | Double | Umov | Uldc | kBranch | Bssy, 6);
   t.margin(Barrier | ErrorBarrier, Nop | ClusterBarrier, 8);
-  t.margin(ClusterBarrier, kObservable, 6);  // ptxas always has a branch here
+  t.margin(ClusterBarrier, kObservable | kBranch, 6);  // ptxas always has a branch here
   t.gap(Bssy, Branch | Bssy, 4);
   t.gap(ClusterBarrier, ClusterBarrier, 6);
   t.gap(ErrorBarrier, ClusterBarrier, 8);

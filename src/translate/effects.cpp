@@ -26,14 +26,13 @@ uint8_t state_of(ptx::Space space) {
 }
 
 // A strong access keeps its place among its like. One that acquires or releases keeps it among all accesses.
-// Programs poll for data and then read it with ld.global.nc, which ptxas keeps behind whatever acquires.
+// Programs poll for data and then read it with ld.global.nc, which ptxas keeps behind either.
 uint8_t ordering(const ptx::Spelling& spelling) {
   switch (spelling.semantics) {
     case Semantics::None:
     case Semantics::Weak: return spelling.has(Modifier::Cv) ? kOrder : 0;
     case Semantics::Volatile:
     case Semantics::Relaxed: return kOrder;
-    case Semantics::Release: return kOrder | kVisible;
     default: return kOrder | kVisible | kReadOnly;
   }
 }
