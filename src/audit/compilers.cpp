@@ -45,9 +45,9 @@ void keep_ptxas_source(int status, void* arguments) try {
 }
 
 // Calls a pair such as nvrtcGetCUBINSize and nvrtcGetCUBIN.
-Bytes fetch_cubin(const void* library, void* handle, const std::string& getter) {
+Bytes fetch_cubin(const void* library, void* handle, const std::string& size_getter, const std::string& getter) {
   size_t size = 0;
-  call_sibling(library, (getter + "Size").c_str(), handle, &size);
+  call_sibling(library, size_getter.c_str(), handle, &size);
   Bytes cubin(size);
   if (size != 0) call_sibling(library, getter.c_str(), handle, cubin.data());
   return cubin;
@@ -59,7 +59,7 @@ int compile(int (*real)(void*, int, const char* const*), void* program, int coun
   if (status != 0 || !find_option(options, {"arch", "gpu-architecture"}).value_or("").starts_with("sm_90"))
     return status;
   const auto* library = reinterpret_cast<void*>(real);
-  keep_source(fetch_cubin(library, program, "nvrtcGetCUBIN"),
+  keep_source(fetch_cubin(library, program, "nvrtcGetCUBINSize", "nvrtcGetCUBIN"),
               {fetch_text(library, program, "nvrtcGetPTX"), ptxas_flags(options)});
   return 0;
 }
@@ -85,8 +85,9 @@ struct WatchedLink {
   }
 
   void keep(const void* library, ByteView cubin) const {
-    if (inputs == 1 && ptx) keep_source(cubin, *ptx);
-    (void)library;
+    if (inputs == 1 && ptx) return keep_source(cubin, *ptx);
+    const bool is_whole_program = !lto_inputs.empty() && lto_inputs.size() == inputs && !find_option(options, {"r"});
+    if (is_whole_program) keep_source(cubin, {link_to_ptx(library, options, lto_inputs), flags});
   }
 };
 using Links = States<WatchedLink>;
@@ -149,9 +150,11 @@ int complete_jit_link(int (*real)(void*), void* handle) {
   const int status = real(handle);
   const std::shared_ptr<WatchedLink> link = Links::find(handle);
   Links::erase(handle);
+  if (status != 0 || link == nullptr) return status;
   const auto* library = reinterpret_cast<void*>(real);
-  if (status == 0 && link != nullptr) link->keep(library, fetch_cubin(library, handle, "nvJitLinkGetLinkedCubin"));
-  return status;
+  link->keep(library, fetch_cubin(library, handle, nvjitlink_symbol(library, "nvJitLinkGetLinkedCubinSize"),
+                                  nvjitlink_symbol(library, "nvJitLinkGetLinkedCubin")));
+  return 0;
 }
 
 }  // namespace
@@ -169,12 +172,12 @@ WATCH_LINK(cuLinkAddFile, add_link_file,
            (link, type, path, n, names, values))
 INTERCEPT(kDriver, cuLinkComplete, complete_link, (void* link, void** cubin, size_t* size), (link, cubin, size))
 
-#define WATCH_JIT_LINK(name, ...) \
-  INTERCEPT(kNvJitLink, name, __VA_ARGS__) INTERCEPT(kNvJitLink, __##name##_13_0, __VA_ARGS__)
-WATCH_JIT_LINK(nvJitLinkCreate, create_jit_link, (void** out, uint32_t n, const char* const* words), (out, n, words))
-WATCH_JIT_LINK(nvJitLinkAddData, add_jit_data, (void* link, int type, const void* data, size_t size, const char* name),
-               (link, type, data, size, name))
-WATCH_JIT_LINK(nvJitLinkAddFile, add_jit_file, (void* link, int type, const char* path), (link, type, path))
-WATCH_JIT_LINK(nvJitLinkComplete, complete_jit_link, (void* link), (link))
+INTERCEPT_NVJITLINK(nvJitLinkCreate, create_jit_link, (void** out, uint32_t n, const char* const* words),
+                    (out, n, words))
+INTERCEPT_NVJITLINK(nvJitLinkAddData, add_jit_data,
+                    (void* link, int type, const void* data, size_t size, const char* name),
+                    (link, type, data, size, name))
+INTERCEPT_NVJITLINK(nvJitLinkAddFile, add_jit_file, (void* link, int type, const char* path), (link, type, path))
+INTERCEPT_NVJITLINK(nvJitLinkComplete, complete_jit_link, (void* link), (link))
 
 }  // namespace warpsmith::hook

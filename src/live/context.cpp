@@ -42,7 +42,7 @@ Context& Context::current() {
 std::optional<int> Context::wait(Seconds patience) {
   if (is_stuck_ && !finished_.wait({})) return std::nullopt;
   gpu::Handle context = nullptr;
-  driver().call("cuCtxGetCurrent", &context);
+  if (const int status = driver().attempt("cuCtxGetCurrent", &context)) return status;
   if (const int status = driver().attempt("cuCtxRecordEvent", context, finished_.handle)) return status;
   is_stuck_ = !finished_.wait(patience);
   if (is_stuck_) return std::nullopt;

@@ -95,12 +95,14 @@ GATE_FILL(cuMemsetD8) GATE_FILL(cuMemsetD16) GATE_FILL(cuMemsetD32)
 GATE_FILL(cuMemsetD2D8) GATE_FILL(cuMemsetD2D16) GATE_FILL(cuMemsetD2D32)
 GATE_ASYNC_V2(cuStreamWriteValue32) GATE_ASYNC_V2(cuStreamWriteValue64) GATE_ASYNC_V2(cuStreamBatchMemOp)
 GATE_ASYNC(cuLaunchHostFunc) GATE_ASYNC(cuStreamAddCallback)
-    // clang-format on
 
-    WATCH_WITH(cuCtxSynchronize, _v2, live::synchronise) WATCH_WITH(cuStreamSynchronize, _ptsz, live::synchronise)
-        WATCH(cuEventSynchronize, live::synchronise) WATCH_WITH(cuStreamBeginCapture, _ptsz, live::begin_capture)
-            WATCH_WITH(cuStreamBeginCapture_v2, _ptsz, live::begin_capture)
-                WATCH_WITH(cuStreamBeginCaptureToGraph, _ptsz, live::begin_capture)
-                    WATCH_WITH(cuStreamEndCapture, _ptsz, live::end_capture)
+WATCH_WITH(cuCtxSynchronize, _v2, live::synchronise)
+WATCH_WITH(cuStreamSynchronize, _ptsz, live::synchronise)
+WATCH(cuEventSynchronize, live::synchronise)
+WATCH_WITH(cuStreamBeginCapture, _ptsz, live::begin_capture)
+WATCH_WITH(cuStreamBeginCapture_v2, _ptsz, live::begin_capture)
+WATCH_WITH(cuStreamBeginCaptureToGraph, _ptsz, live::begin_capture)
+WATCH_WITH(cuStreamEndCapture, _ptsz, live::end_capture)
+// clang-format on
 
 }  // namespace warpsmith::hook

@@ -100,6 +100,15 @@ def nvcc():
     return nvidia_tool("nvcc")
 
 
+@pytest.fixture
+def toolkit(nvcc, monkeypatch):
+    """Lets programs load NVRTC and nvJitLink."""
+    folder = nvcc.path.resolve().parents[1] / "lib64"
+    if not all((folder / name).exists() for name in ("libnvrtc.so.13", "libnvJitLink.so.13")):
+        pytest.skip("the toolkit has no NVRTC or no nvJitLink")
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(folder), prepend=":")
+
+
 @pytest.fixture(scope="session")
 def nvlink():
     return nvidia_tool("nvlink")

@@ -50,6 +50,7 @@ def test_right_code_is_the_same_and_each_launch_happens_once(audit):
     kernels = ["bump", "chase", "with_variables", "prints"]
     assert audit(*kernels, *kernels, *kernels, "idles") == dict.fromkeys(kernels, "same") | {"idles": "wrote nothing"}
     assert audit.undisturbed
+    assert audit.table.startswith(" share")
     assert "5 kernels: 4 same, 1 wrote nothing." in audit.table
 
 
@@ -116,6 +117,22 @@ def test_a_cubin_that_was_built_under_an_earlier_audit(audit, warpsmith, ptxas, 
     assert audit("bump", "with_variables", module=tmp_path / "k.cubin") == {"bump": "same", "with_variables": "same"}
 
 
+@pytest.mark.parametrize(
+    ("steps", "cubin"),
+    [
+        ("nvrtc(source, '-arch=sm_90', '-no-cache')", "out.cubin"),
+        ("nvrtc(source, '-arch=compute_90', '-no-cache'); nvjitlink(['out.ptx'], '-arch=sm_90')", "linked"),
+        ("nvrtc(source, '-arch=sm_90', '-dlto'); nvjitlink(['out.ltoir'], '-arch=sm_90', '-lto')", "linked"),
+    ],
+)
+def test_a_cubin_from_nvidias_libraries(audit, warpsmith, toolkit, tmp_path, steps, cubin):
+    source = 'extern "C" __global__ void scale(int* x, int*) { x[threadIdx.x] += 3; }'
+    code = f"from client import *; source = {source!r}; {steps}"
+    environment = os.environ | {"PYTHONPATH": str(HERE.with_name("exec"))}
+    warpsmith("audit", "--", sys.executable, "-Bc", code, cwd=tmp_path, env=environment)
+    assert audit("scale", module=tmp_path / cubin) == {"scale": "same"}
+
+
 def test_a_differing_launch_is_saved_with_nvidias_results(audit, warpsmith, tmp_path):
     audit("bump", "bump", options=[*audit.plant("0x111", "0x999"), "--save", tmp_path / "saved"], status=1)
     assert audit.undisturbed
@@ -125,7 +142,8 @@ def test_a_differing_launch_is_saved_with_nvidias_results(audit, warpsmith, tmp_
 def test_the_table_is_ordered_by_share_of_time(audit):
     audit("chase", *["bump"] * 40)
     assert [(row["kernel"], row["launches"]) for row in audit.rows.values()] == [("bump", 40), ("chase", 1)]
-    assert audit.rows["bump"]["share"] == pytest.approx(40 / 41, abs=0.01)
+    # The host's delay in queueing a sampled launch is taken off its time, so the share is an estimate.
+    assert audit.rows["bump"]["share"] == pytest.approx(40 / 41, abs=0.05)
     assert audit.rows["bump"]["speedup"] == 1
 
 

@@ -15,6 +15,16 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// The folder outlasts the audit, so that a program can be built under one and run under the next.
+fs::path choose_sources_folder(const fs::path& scratch) try {
+  const fs::path folder = cache_root() / "audit";
+  jit::make_private_folder(folder);
+  return folder;
+} catch (const Error& error) {
+  fmt::print(stderr, "warpsmith: warning: running without a cache: {}\n", error.what());
+  return scratch;
+}
+
 class Audit : public Command {
  public:
   void declare(Arguments& arguments) override {
@@ -49,14 +59,12 @@ class Audit : public Command {
       options_.recording = make_recording_folder(options_.recording);
       write_file(fs::path(options_.recording) / launch::kCasesFile, "");
     }
-    options_.sources = scratch / "sources";
-    jit::make_private_folder(options_.sources);
+    options_.sources = choose_sources_folder(scratch);
     options_.journal = scratch / "journal";
     write_file(options_.journal, "");
     setenv(audit::kOptionsVariable, audit::encode(options_).c_str(), 1);
     setenv("XLA_PYTHON_CLIENT_PREALLOCATE", "false", 0);  // or three quarters of the GPU's memory is one allocation
-    session_.fresh = true;
-    session_.settings.fallback = "1";
+    session_.watches = true;
   }
 
   Session session_;
