@@ -90,7 +90,10 @@ def test_a_failure_in_the_sandbox_costs_the_program_nothing(audit, failure, deta
 @pytest.mark.parametrize("failure", ["FAULT", "HANG"])
 def test_a_failure_in_the_program_is_named(audit, failure):
     options = [*audit.plant("LTC128B", "LTC256B"), "--timeout", 0.2, "--in-place"]
-    assert audit("bump", "hinted", options=options, status=1, **{failure: "LTC256B"}) == {"bump": "same", "hinted": "fault"}
+    assert audit("bump", "hinted", options=options, status=1, **{failure: "LTC256B"}) == {
+        "bump": "same",
+        "hinted": "fault",
+    }
     assert "--skip" in audit.rows["hinted"]["detail"]
 
 

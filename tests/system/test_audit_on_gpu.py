@@ -45,7 +45,8 @@ def verdicts(rows):
 
 
 @pytest.mark.parametrize(
-    ("part", "kernels"), [("allocations", 12), ("variables", 1), ("launches", 3), ("threads", 3), ("graph", 1), ("ordered", 1)]
+    ("part", "kernels"),
+    [("allocations", 12), ("variables", 1), ("launches", 3), ("threads", 3), ("graph", 1), ("ordered", 1)],
 )
 def test_every_kernel_is_the_same(audit, features, part, kernels):
     rows = audit(features, part)
