@@ -13,6 +13,7 @@
 #include "stress/reduce.h"
 #include "support/error.h"
 #include "support/file.h"
+#include "support/process.h"
 
 namespace warpsmith::stress {
 namespace {
@@ -103,7 +104,7 @@ void write_reduced(const Options& options) {
       return false;
     }
     recording.finish();
-    const int status = std::system(("{ " + options.command + "\n} >/dev/null 2>&1").c_str());
+    const int status = run_process({{"/bin/sh", "-c", options.command}}).status;
     if (!WIFEXITED(status)) fail("the command was interrupted");
     return WEXITSTATUS(status) != 0;
   };

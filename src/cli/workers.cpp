@@ -12,7 +12,7 @@
 #include <optional>
 #include <vector>
 
-#include "support/error.h"
+#include "support/process.h"
 
 namespace warpsmith::cli {
 namespace {
@@ -97,10 +97,9 @@ class Worker {
   }
 
   int stop() {
-    int status = 0;
-    if (process_ == 0) return status;
+    if (process_ == 0) return 0;
     kill(process_, SIGKILL);
-    waitpid(process_, &status, 0);
+    const int status = wait_for_process(process_);
     close(socket_);
     process_ = 0;
     return status;

@@ -1,12 +1,12 @@
 #include "sandbox/sandbox.h"
 
 #include <fcntl.h>
-#include <spawn.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <utility>
+
+#include "support/process.h"
 
 namespace warpsmith::sandbox {
 
@@ -26,26 +26,15 @@ Answer Sandbox::run(const Job& job) {
 void Sandbox::start() {
   int ends[2];
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) return;
-  std::vector<char*> environment;
-  for (char** variable = environ; variable != nullptr && *variable != nullptr; ++variable) {
-    if (!std::string_view(*variable).starts_with("LD_PRELOAD=")) environment.push_back(*variable);
-  }
-  environment.push_back(nullptr);
-  char* arguments[] = {program_.data(), nullptr};
-
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, ends[1], STDIN_FILENO);
-  for (const int output : {STDOUT_FILENO, STDERR_FILENO}) {
-    posix_spawn_file_actions_addopen(&actions, output, "/dev/null", O_WRONLY, 0);  // for printf and assert
-  }
-  pid_t child = 0;
-  if (posix_spawn(&child, arguments[0], &actions, nullptr, arguments, environment.data()) == 0) {
-    TEMP_FAILURE_RETRY(waitpid(child, nullptr, 0));  // it forks at once
-  }
-  posix_spawn_file_actions_destroy(&actions);
-  close(ends[1]);
   socket_ = ends[0];
+  const int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);  // for printf and assert
+  try {
+    wait_for_process(
+        start_process({{program_}, environment_without("LD_PRELOAD"), ends[1], nowhere}));  // it forks at once
+  } catch (const CannotStart&) {  // NOLINT(bugprone-empty-catch)
+  }
+  close(nowhere);
+  close(ends[1]);
 }
 
 void Sandbox::stop() {

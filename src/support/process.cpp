@@ -71,6 +71,11 @@ pid_t start_process(const Invocation& invocation) {
   return child;
 }
 
+void replace_process(const std::vector<std::string>& words, const std::vector<std::string>& environment) {
+  execve(words[0].c_str(), c_strings(words).data(), c_strings(environment).data());
+  throw CannotStart(words[0], errno);
+}
+
 int wait_for_process(pid_t process) {
   int status = 0;
   TEMP_FAILURE_RETRY(waitpid(process, &status, 0));
@@ -98,6 +103,15 @@ Finished run_process(Invocation invocation) {
   }
   finished.status = wait_for_process(child);
   return finished;
+}
+
+std::vector<std::string> environment_without(std::string_view name) {
+  std::vector<std::string> kept;
+  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+    const std::string_view variable(*entry);
+    if (variable.substr(0, variable.find('=')) != name) kept.emplace_back(variable);
+  }
+  return kept;
 }
 
 std::vector<char*> c_strings(const std::vector<std::string>& words) {

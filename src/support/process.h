@@ -29,6 +29,9 @@ class CannotStart : public Error {
 // Each of these throws CannotStart. As in a shell, an executable text without a #! line is a script for sh.
 pid_t start_process(const Invocation& invocation);
 
+// Turns this process into that program. `words[0]` must be a path.
+[[noreturn]] void replace_process(const std::vector<std::string>& words, const std::vector<std::string>& environment);
+
 // Gives waitpid's status.
 int wait_for_process(pid_t process);
 
@@ -42,6 +45,9 @@ struct Finished {
 
 // Runs a program to its end, with nothing to read.
 Finished run_process(Invocation invocation);
+
+// Our own environment, less one variable.
+std::vector<std::string> environment_without(std::string_view name);
 
 // The null-terminated array that the exec functions take. It points into `words`.
 std::vector<char*> c_strings(const std::vector<std::string>& words);

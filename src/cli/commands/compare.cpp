@@ -3,7 +3,6 @@
 #include <cstdio>
 #include <cstdlib>
 #include <optional>
-#include <thread>
 
 #include "cli/command.h"
 #include "cli/compilation.h"
@@ -11,6 +10,7 @@
 #include "cli/recorded.h"
 #include "cli/source.h"
 #include "support/file.h"
+#include "support/parallel.h"
 #include "tune/comparison.h"
 
 namespace warpsmith::cli {
@@ -73,7 +73,7 @@ class Compare : public Command {
     }
     if (command.substr(0, command.find(' ')) == kOurs)
       command.replace(0, kOurs.size(), sibling_program("warpsmith-ptxas"));
-    return recorded.compile(command, {}, {std::max(std::thread::hardware_concurrency(), 1U), seconds_});
+    return recorded.compile(command, {}, {core_count(), seconds_});
   }
 
   // Runs in a worker.
