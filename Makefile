@@ -30,7 +30,7 @@ test:
 # Downloads some 3 GB of other people's releases into $(BUILD)/clients: see docs/clients.md.
 test-clients: all
 	@tools/need-packages $(TEST_PACKAGES)
-	WARPSMITH_CLIENTS=$${WARPSMITH_CLIENTS:-all} $(PYTEST) tests/system/test_clients.py
+	WARPSMITH_CLIENTS=$${WARPSMITH_CLIENTS:-all} $(PYTEST) tests/system/test_clients.py tests/system/test_cubin_formats.py
 
 wheel: all
 	@tools/need-packages python3-pip

@@ -1,17 +1,15 @@
-"""NVIDIA's tools of other CUDA releases, from anywhere under the folder that WARPSMITH_CUDA_RELEASES names."""
+"""NVIDIA's tools of other CUDA releases: those that the client test installs. See docs/clients.md."""
 
 import functools
-import os
 import re
 import subprocess
-from pathlib import Path
 
 import pytest
+from clients.releases import CUDA, wanted
 
 
 def files_named(name):
-    folder = os.environ.get("WARPSMITH_CUDA_RELEASES")
-    return sorted(Path(folder).rglob(name)) if folder else []
+    return [path for release in wanted(CUDA) for path in sorted(release.install().rglob(name))]
 
 
 @functools.cache
@@ -26,4 +24,4 @@ def by_release(tool):
 def between(tool, first, last):
     """Oldest first. Skips the test if there is none."""
     paths = [path for release, path in sorted(by_release(tool).items()) if first <= release <= last]
-    return paths or pytest.skip(f"WARPSMITH_CUDA_RELEASES has no {tool} between {first} and {last}")
+    return paths or pytest.skip(f"WARPSMITH_CLIENTS brings no {tool} between {first} and {last}")

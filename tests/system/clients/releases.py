@@ -9,6 +9,9 @@ from pathlib import Path
 
 import pytest
 
+BUILD = Path(os.environ.get("WARPSMITH_BUILD", Path(__file__).resolve().parents[3] / "build"))
+FOLDER = Path(os.environ.get("WARPSMITH_CLIENTS_DIR", BUILD / "clients")).resolve()
+
 
 @dataclass(frozen=True)
 class Release:
@@ -23,9 +26,9 @@ class Release:
     def python(self, folder):
         return folder / "bin" / "python" if "python=3.13" in self.conda else Path(sys.executable)
 
-    def install(self, parent):
+    def install(self):
         """Gives its folder, which is kept for the next run."""
-        folder = parent / str(self)
+        folder = FOLDER / str(self)
         if (folder / "installed").exists():
             return folder
         if self.conda and not shutil.which("micromamba"):
@@ -58,16 +61,25 @@ def cuda13(version):
 TRITON = [triton(version) for version in ("3.3.1", "3.4.0", "3.5.1", "3.6.0", "3.7.1", "3.8.0", "3.9.0")]
 JAX = [
     Release("jax", "0.4.30", pip=("jax==0.4.30", "jaxlib==0.4.30")),
-    Release("jax", "0.12.2", pip=("jax==0.12.2", "jaxlib==0.12.2", "jax-cuda13-plugin==0.12.2"), conda=("python=3.13", "pip")),
+    Release(
+        "jax",
+        "0.12.2",
+        pip=("jax==0.12.2", "jaxlib==0.12.2", "jax-cuda13-plugin==0.12.2"),
+        conda=("python=3.13", "pip"),
+    ),
 ]
 CUDA = [cuda12("12.4"), cuda12("12.8"), cuda13("13.0"), cuda13("13.5")]
 
 
-def chosen(releases):
+def wanted(releases):
     """WARPSMITH_CLIENTS is "all", or "ends" for the oldest and the newest. Without it nothing is downloaded."""
     choice = os.environ.get("WARPSMITH_CLIENTS", "")
     if choice not in ("", "all", "ends"):
         raise ValueError(f"WARPSMITH_CLIENTS is '{choice}', not 'all' or 'ends'")
-    wanted = {"": [], "all": releases, "ends": [releases[0], releases[-1]]}[choice]
+    return {"": [], "all": releases, "ends": [releases[0], releases[-1]]}[choice]
+
+
+def chosen(releases):
+    """The parameters of a test, which says that it skips those that are not wanted."""
     skip = pytest.mark.skip(reason="`make test-clients` downloads and tries these")
-    return [pytest.param(each, id=str(each), marks=() if each in wanted else skip) for each in releases]
+    return [pytest.param(each, id=str(each), marks=() if each in wanted(releases) else skip) for each in releases]
