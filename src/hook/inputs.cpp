@@ -84,11 +84,11 @@ std::string fetch_text(const void* real, void* handle, const std::string& getter
   return text.substr(0, text.find('\0'));
 }
 
-int nvjitlink_release(const void* library) {
-  if (has_sibling(library, "__nvJitLinkCreate_12_0")) return 12;
+jit::Release nvjitlink_release(const void* library) {
+  if (!has_sibling(library, "nvJitLinkVersion")) return {12, 0};  // only the first releases lack it
   unsigned major = 0, minor = 0;
   call_sibling(library, "nvJitLinkVersion", &major, &minor);
-  return static_cast<int>(major);
+  return {static_cast<int>(major), static_cast<int>(minor)};
 }
 
 std::string nvjitlink_symbol(const void* library, const char* name) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "hook/intercept.h"
+#include "jit/release.h"
 #include "support/bytes.h"
 
 namespace warpsmith::hook {
@@ -35,8 +36,8 @@ std::optional<Source> find_ptx(ByteView image);
 // Calls a pair such as nvrtcGetPTXSize and nvrtcGetPTX, of the library that holds `real`. Empty if they fail.
 std::string fetch_text(const void* real, void* handle, const std::string& getter);
 
-// The major release of the nvJitLink that holds this function.
-int nvjitlink_release(const void* library);
+// The release of the nvJitLink that holds this function.
+jit::Release nvjitlink_release(const void* library);
 
 // Calls one of its functions by the plain name, which the first releases of CUDA 12 export only with a suffix.
 std::string nvjitlink_symbol(const void* library, const char* name);

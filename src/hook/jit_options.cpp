@@ -116,10 +116,10 @@ int driver_status(const jit::Response& response) {
                                              : kInvalidPtx;
 }
 
-int driver_release(const void* driver) {
+jit::Release driver_release(const void* driver) {
   int version = 0;
   call_sibling(driver, "cuDriverGetVersion", &version);
-  return version / 1000;
+  return {version / 1000, version % 1000 / 10};
 }
 
 std::string_view why_not_for_us(const void* driver, bool on_every_gpu) {

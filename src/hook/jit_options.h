@@ -49,8 +49,8 @@ class JitOptions {
 // The driver's status for a response.
 int driver_status(const jit::Response& response);
 
-// The major release of CUDA that the driver is for. `driver` is any of its functions.
-int driver_release(const void* driver);
+// The release of CUDA that the driver is for. `driver` is any of its functions.
+jit::Release driver_release(const void* driver);
 
 // Why PTX for this driver must go to its own compiler, or nothing. A library can be used on every GPU, and
 // a module only on that of the current context.

@@ -1,25 +1,17 @@
 #include "hook/link.h"
 
-#include "hook/intercept.h"
+#include <utility>
+
+#include "hook/serve.h"
 #include "jit/outline.h"
 
 namespace warpsmith::hook {
 
-namespace {
-
 // NVIDIA's linker reports bad PTX as it is added, and XLA relies on that to learn the newest version.
-bool is_valid(const Link::Ptx& ptx) {
-  compiler::ptxas::Flags flags = compiler::ptxas::parse_known_flags(ptx.flags);
-  flags.options.check_only = true;
-  return !flags.fault && compiler::ptxas::respond(flags, ptx.text).status == jit::Response::Status::Compiled;
-}
-
-}  // namespace
-
 int Link::add_ptx(Ptx ptx) {
   if (const int status = add_held_as_object(); status != 0 || refused()) return status;
   held_ = std::move(ptx);
-  return std::exchange(needs_linker, true) || !is_valid(*held_) ? add_held_as_object() : 0;
+  return std::exchange(needs_linker, true) || !is_valid(held_->text, held_->flags) ? add_held_as_object() : 0;
 }
 
 int Link::add_other(const std::function<int()>& add_as_asked) {
@@ -29,7 +21,7 @@ int Link::add_other(const std::function<int()>& add_as_asked) {
 }
 
 std::optional<jit::Response> Link::compile(std::string_view ptx, std::vector<std::string> flags) const {
-  return jit::serve(*settings(), {.ptx = ptx, .flags = std::move(flags), .release = release});
+  return serve({.ptx = ptx, .flags = std::move(flags), .release = release});
 }
 
 int Link::complete() {

@@ -35,7 +35,7 @@ class Link {
 
   bool refused() const { return response && response->status != jit::Response::Status::Compiled; }
 
-  int release = 0;            // of the linker
+  jit::Release release;       // of the linker
   bool needs_linker = false;  // whatever comes next is not the whole program
   std::optional<jit::Response> response;
   std::string log;  // from compiling objects

@@ -6,6 +6,7 @@
 #include "hook/intercept.h"
 #include "hook/jit_options.h"
 #include "hook/modules.h"
+#include "hook/serve.h"
 #include "jit/image.h"
 #include "support/error.h"
 
@@ -52,8 +53,7 @@ struct Load {
     }
     source->flags.insert(source->flags.end(), options.flags().begin(), options.flags().end());
     if (is_part) source->flags.emplace_back("--compile-only");
-    return jit::serve(*settings(),
-                      {.ptx = source->ptx(), .flags = std::move(source->flags), .release = driver_release(driver)});
+    return serve({.ptx = source->ptx(), .flags = std::move(source->flags), .release = driver_release(driver)});
   }
 
   // Where the driver has turned our code down, it may yet take the program's own. `status` is then 0.

@@ -4,8 +4,8 @@
 #include "hook/inputs.h"
 #include "hook/intercept.h"
 #include "hook/outputs.h"
+#include "hook/serve.h"
 #include "hook/states.h"
-#include "jit/serve.h"
 
 namespace warpsmith::hook {
 namespace {
@@ -34,10 +34,10 @@ std::string_view why_not_for_us(const std::vector<std::string>& options, std::st
   return find_option(options, {"enable-tile", "tile-only", "default-tile"}) ? "tile kernels have no PTX" : "";
 }
 
-int release_of(Compile real) {
-  int major = 0, minor = 0;
-  call_sibling(real, "nvrtcVersion", &major, &minor);
-  return major;
+jit::Release release_of(Compile real) {
+  jit::Release release;
+  call_sibling(real, "nvrtcVersion", &release.major, &release.minor);
+  return release;
 }
 
 int compile(Compile real, void* program, int count, const char* const* words) {
@@ -62,7 +62,7 @@ int compile(Compile real, void* program, int count, const char* const* words) {
     flags.emplace_back("--compile-only");
   }
   std::optional<jit::Response> response =
-      jit::serve(*settings(), {.ptx = fetch("nvrtcGetPTX"), .flags = std::move(flags), .release = release_of(real)});
+      serve({.ptx = fetch("nvrtcGetPTX"), .flags = std::move(flags), .release = release_of(real)});
   if (!response) return real(program, count, words);
   Programs::put(program, {std::move(response->cubin), fetch("nvrtcGetProgramLog") + response->log});
   return response->status == jit::Response::Status::Compiled ? 0 : kCompilationError;

@@ -38,15 +38,12 @@ class MemoryFile {
 // Its environment is ours, less what would turn ptxas back into Warpsmith.
 Invocation invocation_of(const Settings& settings, const std::vector<std::string>& words) {
   if (settings.nvidia_ptxas.empty()) fail("this needs NVIDIA's ptxas, and `warpsmith exec` found none: try --ptxas");
-  Invocation invocation{{settings.nvidia_ptxas}, std::vector<std::string>()};
+  Invocation invocation{{settings.nvidia_ptxas}, environment_without(kLedgerVariable)};
   invocation.words.insert(invocation.words.end(), words.begin(), words.end());
-  for (char** variable = environ; variable != nullptr && *variable != nullptr; ++variable) {
-    if (!std::string_view(*variable).starts_with(kLedgerVariable)) invocation.environment->emplace_back(*variable);
-  }
   return invocation;
 }
 
-std::string version_of_nvidia_ptxas(const Settings& settings) {
+std::string ask_for_version(const Settings& settings) {
   const std::string note = fmt::format("{}/version-{}", settings.releases, digest({settings.nvidia_ptxas}));
   if (access(note.c_str(), R_OK) == 0) return read_file(note);
   std::string text = run_process(invocation_of(settings, {"--version"})).output;
@@ -62,16 +59,17 @@ std::string version_of_nvidia_ptxas(const Settings& settings) {
 
 void become_nvidia_ptxas(const Settings& settings, const std::vector<std::string>& words) {
   const Invocation ptxas = invocation_of(settings, words);
-  execve(ptxas.words[0].c_str(), c_strings(ptxas.words).data(), c_strings(*ptxas.environment).data());
-  throw CannotStart(ptxas.words[0], errno);
+  replace_process(ptxas.words, *ptxas.environment);
 }
 
-Release release_of_nvidia_ptxas(const Settings& settings) {
+PtxasVersion version_of_nvidia_ptxas(const Settings& settings) {
   constexpr std::string_view kRelease = "release ";
-  const std::string text = version_of_nvidia_ptxas(settings);
+  const std::string text = ask_for_version(settings);
   const size_t at = text.find(kRelease);
   if (at == std::string::npos) return {};
-  return {std::atoi(&text[at + kRelease.size()]), text.substr(at, text.find('\n', at) - at)};
+  char* point = nullptr;
+  const auto major = static_cast<int>(std::strtol(&text[at + kRelease.size()], &point, 10));
+  return {{major, *point == '.' ? std::atoi(point + 1) : 0}, text.substr(at, text.find('\n', at) - at)};
 }
 
 std::string keep_for_nvidia_ptxas(std::string_view text) {

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "jit/release.h"
 #include "jit/settings.h"
 #include "support/bytes.h"
 
@@ -12,13 +13,13 @@ namespace warpsmith::jit {
 // Replaces this process. `words` follow the program's name.
 [[noreturn]] void become_nvidia_ptxas(const Settings& settings, const std::vector<std::string>& words);
 
-struct Release {
-  int major = 0;     // 0 if the program does not answer as a ptxas does
+struct PtxasVersion {
+  Release release;   // unknown if the program does not answer as a ptxas does
   std::string text;  // as in "release 12.8, V12.8.93"
 };
 
 // Asks each ptxas only once in a run of `exec`, since starting one takes longer than we take to compile.
-Release release_of_nvidia_ptxas(const Settings& settings);
+PtxasVersion version_of_nvidia_ptxas(const Settings& settings);
 
 // Puts text in a file with no name, which this process keeps when it becomes ptxas, and gives a path to it.
 std::string keep_for_nvidia_ptxas(std::string_view text);

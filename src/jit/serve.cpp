@@ -46,7 +46,14 @@ std::string name_of(const std::vector<std::string_view>& kernels) {
 // Our cubin must suit both the driver and the tools that the program uses, and newer ones take older formats.
 int oldest_release(const Settings& settings, const Request& request) {
   const int driver = parse_number<int>(settings.driver_release).value_or(kNewestRelease);
-  return std::min(driver, request.release != 0 ? request.release : kNewestRelease);
+  return std::min(driver, request.release.known() ? request.release.major : kNewestRelease);
+}
+
+// Before 12.5, NVIDIA's compiler took the stride of tensormap.replace in units of 16 bytes, and Triton and CUTLASS
+// divide it to suit. Nothing in the PTX shows that they have.
+bool has_old_strides(const Request& request) {
+  return request.release.known() && request.release < Release{12, 5} &&
+         request.ptx.find(".global_stride") != std::string_view::npos;
 }
 
 class Job {
@@ -89,6 +96,7 @@ class Job {
   std::string_view why_not_for_us() const {
     if (flags_.for_other_gpu) return kOtherGpu;
     if (release_ < kOldestRelease) return "the driver or the program's tools are older than CUDA 12";
+    if (has_old_strides(request_)) return "before CUDA 12.5, tensormap.replace takes strides in other units";
     return chosen_ == 0 && !kernels_.empty() ? kNotChosen : "";
   }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "compiler/ptxas/respond.h"
+#include "jit/release.h"
 #include "jit/settings.h"
 
 namespace warpsmith::jit {
@@ -18,7 +19,7 @@ struct Request {
   std::vector<std::string> flags;  // ptxas's
   std::string_view file = compiler::ptxas::kTextInput;
   bool may_cache = true;  // the programs that start a ptxas have caches of their own
-  int release = 0;        // the major release of the CUDA tool or driver that we stand in for, if that is known
+  Release release;        // of the CUDA tool or driver that we stand in for
 };
 
 // Gives nothing if the module is for NVIDIA's compiler: the caller then does what it would have done without us.

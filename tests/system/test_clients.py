@@ -4,11 +4,12 @@ For Hopper, each must get our code, in the format that its own tools read. For a
 that it gets without us.
 """
 
-import os
 import re
 import shutil
+import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from clients.releases import CUDA, JAX, TRITON, chosen
 
@@ -22,22 +23,17 @@ def workplace(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.fixture(scope="session")
-def install(build_folder):
-    return lambda release: release.install(Path(os.environ.get("WARPSMITH_CLIENTS_DIR", build_folder / "clients")))
-
-
 def toolkit_in(folder):
     return next(each for each in (folder / "nvidia" / "cu13", folder) if (each / "bin" / "nvcc").exists())
 
 
 @pytest.fixture(params=["no toolkit", "another toolkit"])
-def environment(request, release, install, tmp_path):
+def environment(request, release, tmp_path):
     """A new user's, with none of the variables that a developer may have set."""
     path = BARE_PATH
     if request.param == "another toolkit":
-        path = f"{toolkit_in(install(CUDA[0] if release == CUDA[-1] else CUDA[-1]))}/bin:{path}"
-    return {"PATH": path, "HOME": str(tmp_path), "PYTHONPATH": str(install(release)), "PYTHONDONTWRITEBYTECODE": "1"}
+        path = f"{toolkit_in(CUDA[0 if release == CUDA[-1] else -1].install())}/bin:{path}"
+    return {"PATH": path, "HOME": str(tmp_path), "PYTHONPATH": str(release.install()), "PYTHONDONTWRITEBYTECODE": "1"}
 
 
 def counts(done):
@@ -56,8 +52,8 @@ def run_kernel(warpsmith, cubin):
 
 
 @pytest.mark.parametrize("release", chosen(TRITON))
-def test_triton(warpsmith, program, install, release, environment):
-    python, kernels = release.python(install(release)), ["increment:90", "increment:80", "matmul:90"]
+def test_triton(warpsmith, program, release, environment):
+    python, kernels = release.python(release.install()), ["increment:90", "increment:80", "matmul:90"]
     program(python)(HERE / "triton_kernels.py", "theirs", *kernels, env=environment)
     done = warpsmith("exec", "--", python, HERE / "triton_kernels.py", "ours", *kernels, env=environment)
     assert counts(done) == (2, 1)
@@ -68,12 +64,31 @@ def test_triton(warpsmith, program, install, release, environment):
     warpsmith("verify", "ours/matmul-90.cubin")
 
 
+@pytest.mark.parametrize("release", chosen(TRITON))
+def test_tritons_kernels_give_right_results(warpsmith, ws, release, tmp_path):
+    """What Triton writes for a tensor map's strides depends on the release that its ptxas reports."""
+    environment = {"PATH": BARE_PATH, "HOME": str(tmp_path), "PYTHONPATH": str(release.install())}
+    warpsmith(
+        "exec", "--", sys.executable, "-B", HERE / "triton_kernels.py", ".", "corner:90", "matmul:90", env=environment
+    )
+
+    def run(name, *arguments):
+        cubin = read(f"{name}-90.cubin")
+        scratch = [np.zeros(128, np.uint8) for _ in ws.kernels(cubin)[name].parameter_bytes[len(arguments) :]]
+        ws.run(cubin, *arguments, *scratch, block=128, shared=64 << 10, on="cpu")
+
+    a, b = np.random.default_rng(0).integers(-4, 5, (2, 64, 64)).astype(np.float16)
+    run("corner", a, tile := np.zeros((8, 32), np.float16))
+    run("matmul", a, b, product := np.zeros_like(a), 64)
+    assert np.array_equal(tile, a[8:16, 32:]) and np.array_equal(product, a @ b)
+
+
 @pytest.mark.parametrize("release", chosen(JAX))
 @pytest.mark.parametrize("in_file", [False, True])
-def test_jax_keeps_its_flags_on_the_cpu(warpsmith, install, release, in_file, tmp_path):
+def test_jax_keeps_its_flags_on_the_cpu(warpsmith, release, in_file, tmp_path):
     flags = "--xla_force_host_platform_device_count=3"
     Path("flags").write_text(flags)
-    folder = install(release)
+    folder = release.install()
     environment = {"PATH": BARE_PATH, "HOME": str(tmp_path), "PYTHONPATH": str(folder), "JAX_PLATFORMS": "cpu"}
     environment["XLA_FLAGS"] = "flags" if in_file else flags
     code = "import jax; print(jax.device_count(), jax.jit(lambda x: x + 1)(1))"
@@ -82,20 +97,20 @@ def test_jax_keeps_its_flags_on_the_cpu(warpsmith, install, release, in_file, tm
 
 @pytest.mark.parametrize("release", chosen(JAX)[-1:])
 @pytest.mark.parametrize(("major", "ours"), [(9, True), (8, False)])
-def test_xla(warpsmith, install, release, environment, major, ours):
+def test_xla(warpsmith, release, environment, major, ours):
     """XLA prefers nvJitLink where it finds one, and otherwise starts ptxas."""
-    cuda = toolkit_in(install(CUDA[-1]))
+    cuda = toolkit_in(CUDA[-1].install())
     environment |= {"JAX_PLATFORMS": "cpu", "CUDA_ROOT": str(cuda)}
     if environment["PATH"] != BARE_PATH:
         environment["LD_LIBRARY_PATH"] = str(cuda / "lib")
-    done = warpsmith("exec", "--", release.python(install(release)), HERE / "xla_kernel.py", major, env=environment)
+    done = warpsmith("exec", "--", release.python(release.install()), HERE / "xla_kernel.py", major, env=environment)
     compiled, left = counts(done)
     assert (compiled > 0, left > 0) == (ours, not ours)
 
 
 @pytest.mark.parametrize("release", chosen(CUDA))
-def test_nvcc(warpsmith, program, install, release, environment):
-    nvcc = toolkit_in(install(release)) / "bin" / "nvcc"
+def test_nvcc(warpsmith, program, release, environment):
+    nvcc = toolkit_in(release.install()) / "bin" / "nvcc"
     Path("a.cu").write_text('__device__ int twice(int); extern "C" __global__ void k(int* x) { *x = twice(*x) + 1; }')
     Path("b.cu").write_text("__device__ int twice(int x) { return 2 * x; }")
     program(nvcc)("-arch=sm_80", "-rdc=true", "-ptx", "a.cu", "b.cu", env=environment)
@@ -116,8 +131,8 @@ def test_nvcc(warpsmith, program, install, release, environment):
 
 
 @pytest.mark.parametrize("release", chosen(CUDA))
-def test_nvrtc_and_nvjitlink(warpsmith, program, install, release, environment):
-    cuda, major = toolkit_in(install(release)), release.version.split(".")[0]
+def test_nvrtc_and_nvjitlink(warpsmith, program, release, environment):
+    cuda, major = toolkit_in(release.install()), release.version.split(".")[0]
     headers = next(cuda.rglob("nvrtc.h")).parent
     libraries = [cuda / "lib" / f"lib{name}.so.{major}" for name in ("nvrtc", "nvJitLink")]
     flags = [f"-I{headers}"] + ["-DHAS_LINKED_LTO_IR"] * (b"GetLinkedLTOIR" in read(headers / "nvJitLink.h"))

@@ -122,9 +122,7 @@ class TestCommand:
         monkeypatch.setenv("TMPDIR", str(tmp_path / "tmp"))
         monkeypatch.setenv(variable, "theirs")
         modes = [[], [], ["--fallback"], ["--no-cache"]]
-        usual, again, fallback, fresh = (
-            warpsmith("exec", *m, "--", "printenv", variable).stdout for m in modes
-        )
+        usual, again, fallback, fresh = (warpsmith("exec", *m, "--", "printenv", variable).stdout for m in modes)
         assert usual == again != fallback and usual.startswith(str(tmp_path / "cache"))
         assert fresh.startswith(str(tmp_path / "tmp")) and not os.listdir("tmp")
 
@@ -275,6 +273,12 @@ int probe(void) {
         downward = "ctypes.CDLL('libm.so.6').fesetround(0x400)"
         under(f"{downward}; {LOAD}; assert ctypes.CDLL('libm.so.6').fegetround() == 0x400")
         assert read("received") == offline()
+
+    @pytest.mark.parametrize("call", ["cuda.cuModuleLoadData(out, read('in.ptx'))", "link('in.ptx')"])
+    def test_a_small_stack_is_enough(self, under, call):
+        edit("in.ptx", "offset, i, 4", f"offset, i, {'(' * 199}4{')' * 199}")
+        code = f"import threading as t; t.stack_size(48 << 10); t.Thread(target=lambda: print({call})).start()"
+        assert under(code).stdout == "0\n"
 
     def test_fills_the_logs_and_the_time(self, under):
         under("""
@@ -525,7 +529,11 @@ class TestPtxas:
 
     def test_xlas_probe_is_no_refusal(self, warpsmith, ptxas):
         done = warpsmith("exec", "--fallback", "--", ptxas.path, "--input-as-string", ".version 99.99", status=255)
-        assert "refused 0" in done.stderr and done.stderr.split("'")[1:-1] == ptxas("--input-as-string", ".version 99.99", status=255).stderr.split("'")[1:-1]
+        assert (
+            "refused 0" in done.stderr
+            and done.stderr.split("'")[1:-1]
+            == ptxas("--input-as-string", ".version 99.99", status=255).stderr.split("'")[1:-1]
+        )
 
     def test_falls_back_on_the_ptxas_that_was_asked_for(self, warpsmith, ptxas):
         line = [ptxas.path, "-arch=sm_90", "-fastimul", "in.ptx", "-o", "out"]
@@ -598,6 +606,15 @@ int main(int count, char** words) {
         ptx = re.sub(r"sm_90a?", "sm_80", Path("in.ptx").read_text())
         done = warpsmith("exec", "--", own(release), "/dev/stdin", *flags, input=ptx)
         assert done.stdout == ptx and re.search(rf"left 1 module .*{why}", done.stderr)
+
+    @pytest.mark.parametrize(("release", "ours"), [("12.4", False), ("12.5", True)])
+    @pytest.mark.parametrize("chose_us", [False, True])
+    def test_gets_strides_that_are_in_its_old_units(self, warpsmith, warpsmith_ptxas, own, release, ours, chose_us):
+        Path("in.ptx").write_text(""".version 8.3 .target sm_90a .address_size 64 .entry k(.param .u64 map) {
+            .reg .b64 a; ld.param.u64 a, [map]; tensormap.replace.tile.global_stride.b1024.b64 [a], 0, 64; }""")
+        ptxas = [own(release), "--", warpsmith_ptxas.path if chose_us else "./ptxas"]
+        summary = warpsmith("exec", "--fallback", "--ptxas", *ptxas, "in.ptx").stderr
+        assert ("compiled 1 module" in summary, "strides in other units" in summary) == (ours, not ours)
 
     def test_gets_what_we_refuse_by_default(self, program, warpsmith, own):
         break_ptx()

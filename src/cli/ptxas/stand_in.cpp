@@ -7,7 +7,6 @@
 #include <csignal>
 
 #include "compiler/ptxas/messages.h"
-#include "jit/nvidia.h"
 #include "jit/outline.h"
 #include "jit/serve.h"
 #include "support/process.h"
@@ -38,26 +37,28 @@ std::optional<StandIn> StandIn::under_exec(std::vector<std::string>& words) {
   if (made.replaces_) {
     made.settings_.nvidia_ptxas = words[1];
     words.erase(words.begin(), words.begin() + 2);
-    made.release_ = jit::release_of_nvidia_ptxas(made.settings_).major;
   }
   if (made.settings_.nvidia_ptxas.empty()) made.settings_.fallback.clear();
+  made.claimed_ = made.version_to_claim();
   made.words_ = words;
   return made;
 }
 
 void StandIn::leave_questions_to_nvidia(const Flags& flags) const {
-  if (!replaces_ || (release_ != 0 && flags.action == Flags::Action::Version)) return;
-  if (release_ == 0 || flags.action != Flags::Action::Compile || words_.empty()) hand_on();
+  if (!replaces_ || (claimed_.release.known() && flags.action == Flags::Action::Version)) return;
+  if (!claimed_.release.known() || flags.action != Flags::Action::Compile || words_.empty()) hand_on();
 }
 
 // A program that chose us itself is told of an older release only so that we can hand on what it writes.
-std::string StandIn::version() const {
+jit::PtxasVersion StandIn::version_to_claim() const {
   const bool hands_on =
       !(settings_.fallback + settings_.only + settings_.skip).empty() && !settings_.nvidia_ptxas.empty();
-  if (!replaces_ && !hands_on) return version_text();
-  const jit::Release theirs = jit::release_of_nvidia_ptxas(settings_);
-  return replaces_ || (theirs.major != 0 && theirs.major < kOurRelease) ? version_text(theirs.text) : version_text();
+  if (!replaces_ && !hands_on) return {};
+  jit::PtxasVersion theirs = jit::version_of_nvidia_ptxas(settings_);
+  return replaces_ || theirs.release.major < kOurRelease ? std::move(theirs) : jit::PtxasVersion();
 }
+
+std::string StandIn::version() const { return claimed_.release.known() ? version_text(claimed_.text) : version_text(); }
 
 Response StandIn::respond(const Flags& flags, const std::string& ptx, std::string_view file) {
   keep_input(flags, ptx);
@@ -72,7 +73,7 @@ Response StandIn::respond(const Flags& flags, const std::string& ptx, std::strin
     hand_on();
   }
   if (!settings_.fallback.empty()) fall_back_on_crash();
-  std::optional<Response> response = jit::serve(settings_, {ptx, words_, file, false, release_});
+  std::optional<Response> response = jit::serve(settings_, {ptx, words_, file, false, claimed_.release});
   if (response) return std::move(*response);
   if (!replaces_ && !flags.fault && jit::target_of(ptx).empty()) return ptxas::respond(flags, ptx, file);
   hand_on();

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "compiler/ptxas/respond.h"
-#include "jit/settings.h"
+#include "jit/nvidia.h"
 
 namespace warpsmith::compiler::ptxas {
 
@@ -25,15 +25,16 @@ class StandIn {
  private:
   StandIn() = default;
 
+  jit::PtxasVersion version_to_claim() const;
   void keep_input(const Flags& flags, const std::string& ptx);
   void fall_back_on_crash() const;
   [[noreturn]] void hand_on() const;
 
   jit::Settings settings_;
   std::vector<std::string> words_;
-  bool replaces_ = false;  // the program asked for settings_.nvidia_ptxas, and not for us
-  bool crashed_ = false;   // this process has started afresh, after a crash
-  int release_ = 0;        // of the ptxas that we replace
+  bool replaces_ = false;      // the program asked for settings_.nvidia_ptxas, and not for us
+  bool crashed_ = false;       // this process has started afresh, after a crash
+  jit::PtxasVersion claimed_;  // the release that we stand in for; unknown where that is our own
 };
 
 }  // namespace warpsmith::compiler::ptxas

@@ -14,6 +14,16 @@ def increment(x, y):
     tl.store(y + i, tl.load(x + i) + 1)
 
 
+describe = getattr(tl, "make_tensor_descriptor", None) or tl._experimental_make_tensor_descriptor
+
+
+@triton.jit
+def corner(x, y):
+    """Copies the last 8 by 32 of a 16 by 64 matrix, through a tensor map that the kernel makes."""
+    tile = describe(x, [16, 64], [64, 1], [8, 32]).load([8, 32])
+    tl.store(y + tl.arange(0, 8)[:, None] * 32 + tl.arange(0, 32)[None, :], tile)
+
+
 @triton.jit
 def matmul(a, b, c, size):
     rows = tl.program_id(0) * 64 + tl.arange(0, 64)[:, None]
