@@ -29,15 +29,6 @@ def mock_driver(tmp_path_factory):
     return folder
 
 
-@pytest.fixture
-def toolkit(nvcc, monkeypatch):
-    """Lets programs load NVRTC and nvJitLink."""
-    folder = nvcc.path.resolve().parents[1] / "lib64"
-    if not all((folder / name).exists() for name in ("libnvrtc.so.13", "libnvJitLink.so.13")):
-        pytest.skip("the toolkit has no NVRTC or no nvJitLink")
-    monkeypatch.setenv("LD_LIBRARY_PATH", str(folder), prepend=":")
-
-
 @pytest.fixture(autouse=True)
 def workplace(tmp_path, monkeypatch, mock_driver, saxpy):
     """Each test runs in a folder of its own that holds in.ptx, with the mock driver and an empty cache."""
