@@ -2,7 +2,7 @@
 //
 // Arguments and results are words from R4 up, and the return address is in R2 and R3. A subroutine is compiled before
 // its callers, who keep what they need out of just the registers that it writes. A recursive one cannot be known first,
-// so it saves any register from kFirstSaved up that it uses.
+// so it is taken to write them all. A frame then holds only what is live across a call, which lets recursion go deep.
 #pragma once
 
 #include <array>
@@ -16,18 +16,15 @@ namespace warpsmith::codegen {
 constexpr uint8_t kStackPointer = 1;
 constexpr uint8_t kReturnAddress = 2;
 constexpr uint8_t kFirstArgument = 4;
-constexpr uint8_t kFirstSaved = 16;
 
-// The driver's functions (printf, malloc) have NVIDIA's convention, which is not published. These bounds are wider
-// than what ptxas's callers assume.
+// The driver's functions (printf, malloc) and those of relocatable objects have NVIDIA's convention, as far as ptxas -c
+// shows it.
 constexpr uint8_t kExternalReturnAddress = 20;
 constexpr uint32_t kExternalMinRegisters = 24;
-constexpr uint32_t kExternalClobbers = 64;
 constexpr uint8_t kExternalBarriers = 6;
 
-// The functions of relocatable objects have that convention too, as far as ptxas -c shows it. A callee keeps these
-// vector registers, the uniform ones from kFirstKeptUniform, and the barriers from kExternalBarriers. Its caller's
-// stack pointer is only a multiple of 8, so it aligns its own, and keeps the old one.
+// Such a callee keeps these vector registers, the uniform ones from kFirstKeptUniform, and the barriers from
+// kExternalBarriers. Its caller's stack pointer is only a multiple of 8, so it aligns its own, and keeps the old one.
 constexpr bool is_kept_by_callee(uint32_t reg) { return reg == 2 || (reg >= 16 && (reg < 32 || reg % 8 >= 4)); }
 constexpr uint8_t kFirstKeptUniform = 36;
 constexpr uint8_t kCallersStackPointer = 3;  // where the prologue puts it, as a word before the first argument

@@ -1,7 +1,5 @@
 #include "codegen/copies.h"
 
-#include <utility>
-
 #include "codegen/convention.h"
 
 namespace warpsmith::codegen {
@@ -18,6 +16,8 @@ Arg word_source(Function& m, Reg from) {
     default: return info.file == File::UR ? ureg(from) : reg(from);
   }
 }
+
+Arg in_frame(uint32_t offset) { return literal({.kind = isa::Kind::Mem, .reg = kStackPointer, .value = offset}); }
 
 InstId copy_predicate(Builder& b, Reg to, Reg from) {
   const RegInfo info = b.m[from];
@@ -51,25 +51,18 @@ InstId emit_copy(Builder& b, Reg to, Reg from) {
                 {def(to), source});
 }
 
-void copy_out_of_runs(Function& m) {
-  constexpr uint8_t kWidest = 4;
-  const IdVector<Reg, uint32_t> uses = count_uses(m);
-  Builder b(m);
-  for (BlockId block = 0; block < m.blocks.size(); ++block) {
-    b.enter(block);
-    for (const InstId id : std::exchange(m.blocks[block].body, {})) {
-      b.into->push_back(id);
-      b.origin = m[id].origin;
-      b.converged = m[id].converged;
-      for (size_t i = 0; i < m[id].def_count && !is_matrix_product(m[id]); ++i) {
-        const Ref def = m.defs(m[id])[i];
-        if (def.width == 1 || def.width > kWidest || m[def.reg].file != File::R || uses[def.reg] == 0) continue;
-        const Reg in_run = m.regs.add(RegInfo(m[def.reg]));
-        m.defs(m[id])[i].reg = in_run;
-        emit_copy(b, def.reg, in_run);
-      }
-    }
-  }
+InstId emit_spill(Builder& b, Reg slot, Reg from, uint32_t offset) {
+  return b.emit("STL"_op, {hidden(def(slot)), in_frame(offset), reg(from)});
+}
+
+InstId emit_reload(Builder& b, Reg to, Reg slot, uint32_t offset) {
+  return b.emit("LDL"_op, {def(to), in_frame(offset), hidden(reg(slot))});
+}
+
+bool makes_flag(const Function& m, const Inst& inst) {
+  const auto operands = m.operands(inst);
+  return inst.opcode.op == isa::Op::SEL && inst.use_count == 1 && !inst.guarded && !inst.disabled &&
+         operands[1] == RZ.operand && operands[2] == imm(1).operand && operands[3].flags == isa::Operand::kNegate;
 }
 
 }  // namespace warpsmith::codegen

@@ -8,7 +8,11 @@ namespace warpsmith::codegen {
 // `from` may be a constant, or a register of the same kind (word or predicate) in either datapath.
 InstId emit_copy(Builder& b, Reg to, Reg from);
 
-// Copies each word of a result that has a few to a register of its own, so that none outlives the others in its run.
-void copy_out_of_runs(Function& m);
+// Between a vector register and a spill slot. The slot's offset in the frame may be filled in later.
+InstId emit_spill(Builder& b, Reg slot, Reg from, uint32_t offset = 0);
+InstId emit_reload(Builder& b, Reg to, Reg slot, uint32_t offset = 0);
+
+// Whether it turns a predicate into 0 or 1.
+bool makes_flag(const Function& m, const Inst& inst);
 
 }  // namespace warpsmith::codegen

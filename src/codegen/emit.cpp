@@ -84,8 +84,8 @@ class Emitter {
 
   bool has_no_work(BlockId id) const {
     const auto silent = [this](InstId inst) { return m_[inst].pseudo == Pseudo::Undefined; };
-    return id != 0 && duties_[id].begins.empty() && duties_[id].waits < 0 && m_.ir.blocks[id].successors.size() == 1 &&
-           std::ranges::all_of(m_.blocks[id].body, silent);
+    return id != 0 && duties_[id].begins.empty() && duties_[id].waits < 0 && !uniformity_.blocks[id].yields &&
+           m_.ir.blocks[id].successors.size() == 1 && std::ranges::all_of(m_.blocks[id].body, silent);
   }
   bool only_copies_back(BlockId id) const {
     const ir::Block& block = m_.ir.blocks[id];

@@ -28,12 +28,13 @@ bool commits(const Function& m, const Inst& inst) {
   return is_matrix_product(inst) && m.operands(inst).back() == keyword(Mod::gsb0).operand;
 }
 
+bool retires(const Function& m, const Inst& inst, const Flight& flight) {
+  return awaits_products(inst) && flight.age > m.operands(inst).back().value;
+}
+
 void advance(const Function& m, InstId id, Flights& flights) {
   const Inst& inst = m[id];
-  if (inst.timing == isa::TimingClass::GmmaWait) {
-    const uint32_t pending = m.operands(inst).back().value;
-    std::erase_if(flights, [pending](const Flight& flight) { return flight.age > pending; });
-  }
+  if (awaits_products(inst)) std::erase_if(flights, [&](const Flight& flight) { return retires(m, inst, flight); });
   if (!is_matrix_product(inst)) return;
   if (inst.def_count != 0) merge({{id, 0}}, flights);
   if (!commits(m, inst)) return;
@@ -51,6 +52,27 @@ std::vector<Flights> flights_on_entry(const Function& m) {
     }
   }
   return on_entry;
+}
+
+void keep_fragments_live(Function& m) {
+  std::vector<Flights> on_entry = flights_on_entry(m);
+  std::vector<bool> passed(on_entry.empty() ? 0 : m.insts.size());
+  for (BlockId block = 0; block < on_entry.size(); ++block) {
+    for (const InstId id : m.blocks[block].body) {
+      std::vector<Ref> fragments;
+      for (const Flight& flight : on_entry[block]) {
+        const Inst& product = m[flight.product];
+        if (!retires(m, m[id], flight) || !passed[index_of(flight.product)] || !m.ir.dominates(product.block, block))
+          continue;
+        for (const Ref& use : m.uses(product)) {
+          if (use.tied == kUnset && m[use.reg].file == File::R) fragments.push_back({use.reg});
+        }
+      }
+      if (!fragments.empty()) Builder(m).add_uses(id, fragments);
+      passed[index_of(id)] = true;
+      advance(m, id, on_entry[block]);
+    }
+  }
 }
 
 }  // namespace warpsmith::codegen

@@ -17,6 +17,13 @@ std::vector<Flights> flights_on_entry(const Function& m);
 // Whether it closes a group of products.
 bool commits(const Function& m, const Inst& inst);
 
+// Makes each wait a user of the A fragments that it frees, where their MMA dominates it. Scheduling and spilling then
+// count those registers as taken.
+void keep_fragments_live(Function& m);
+
+// Whether this instruction is a wait that ends the flight.
+bool retires(const Function& m, const Inst& inst, const Flight& flight);
+
 // Steps over one instruction.
 void advance(const Function& m, InstId id, Flights& flights);
 

@@ -1,8 +1,5 @@
 #include "codegen/liveness.h"
 
-#include <algorithm>
-#include <utility>
-
 namespace warpsmith::codegen {
 
 Liveness find_liveness(const Function& m) {
@@ -62,22 +59,6 @@ float weighted_size(const Function& m) {
   for (BlockId id = 0; id < m.blocks.size(); ++id)
     size += frequency(m.ir.blocks[id]) * static_cast<float>(m.blocks[id].body.size());
   return size;
-}
-
-Budgets::Budgets(const Function& m, uint32_t at_launch) : at_launch_(at_launch) {
-  if (std::ranges::none_of(m.insts, [](const Inst& inst) { return inst.opcode.op == isa::Op::USETMAXREG; })) return;
-  on_entry_.assign(m.blocks.size(), UINT32_MAX);
-  on_entry_[0] = at_launch;
-  for (bool again = true; std::exchange(again, false);) {
-    for (BlockId id = 0; id < m.blocks.size(); ++id) {
-      uint32_t budget = on_entry_[id];
-      for (const InstId inst : m.blocks[id].body) budget = after(m, m[inst], budget);
-      for (const BlockId next : m.ir.blocks[id].successors) {
-        again |= next <= id && budget < on_entry_[next];
-        on_entry_[next] = std::min(on_entry_[next], budget);
-      }
-    }
-  }
 }
 
 }  // namespace warpsmith::codegen

@@ -20,23 +20,7 @@ inline float frequency(const ir::Block& block) {
 
 float weighted_size(const Function& m);
 
-// Registers in each file.
-using Pressure = std::array<int, kFiles>;
-
-// How many vector registers may be declared at each point, where setmaxnreg changes it.
-class Budgets {
- public:
-  Budgets(const Function& m, uint32_t at_launch);
-
-  bool varies() const { return !on_entry_.empty(); }
-  uint32_t on_entry(BlockId block) const { return varies() ? on_entry_[block] : at_launch_; }
-  static uint32_t after(const Function& m, const Inst& inst, uint32_t before) {
-    return inst.opcode.op == isa::Op::USETMAXREG ? m.operands(inst).back().value : before;
-  }
-
- private:
-  uint32_t at_launch_;
-  std::vector<uint32_t> on_entry_;
-};
+// Values in each file of registers. Spill slots come last, and have no limit.
+using Pressure = std::array<int, kFiles + 1>;
 
 }  // namespace warpsmith::codegen

@@ -4,6 +4,8 @@
 // allocator makes them neighbours. Control flow stays in the IR function that the code was selected from.
 #pragma once
 
+#include <algorithm>
+
 #include "ir/ir.h"
 #include "isa/instruction.h"
 #include "isa/timing.h"
@@ -18,6 +20,9 @@ using isa::operator""_op;
 enum class Reg : uint32_t { None };
 enum class InstId : uint32_t { None };
 
+// Spill slots are SSA values too. Convergence barriers never are, so the number of their file is free for them.
+constexpr File kSlotFile = File::B;
+
 struct RegInfo {
   // A register that is not Computed has no defining instruction. Legalising folds it into its users, or loads it.
   enum Source : uint8_t { Computed, Immediate, Bank, Undefined, StackPointer };
@@ -27,6 +32,7 @@ struct RegInfo {
   bool uniform = false;  // the same in all threads that compute it together
   uint32_t value = 0;    // an immediate's bits, or an ir::BankAddress
   InstId def = InstId::None;
+  Reg stands_for = Reg::None;  // for one that spilling made: the register whose value it holds
 };
 
 // Where a register goes in its instruction.
@@ -58,7 +64,7 @@ enum class Pseudo : uint8_t {
   None,
   Phi,
   Undefined,  // gives its result a register, and no value
-  Shuffle,    // a copy or a step of a swap, made by the allocator between physical registers
+  Shuffle,    // a copy or a step of a swap, made by the allocator between physical registers or spill slots
   Arguments,
   Call,  // operand 0 is an Imm that holds the ir::Callee
   Return,
@@ -102,8 +108,9 @@ struct Function {
   std::vector<Ref> ref_pool;
   uint32_t frame_bytes = ir.frame_bytes;  // spill slots included
   uint32_t spill_stores = 0, spill_loads = 0;
-  uint32_t gather_slot = UINT32_MAX;  // in the frame, if any instruction gathers
+  uint32_t gather_slot = UINT32_MAX;  // from the stack pointer, if any instruction gathers
   bool uses_stack = false;
+  bool saves_around_slow_paths = false;             // see codegen/budgets.h
   std::vector<std::pair<uint8_t, uint32_t>> saved;  // the registers that it keeps for its caller, and their slots
   std::vector<Reg> leaves;                          // Builder's open hash table of constants
   uint32_t leaf_count = 0;
@@ -125,6 +132,7 @@ struct Function {
 
   Reg new_reg(File file = File::R) { return regs.add({.file = file}); }
   bool is_computed(Reg reg) const { return regs[reg].source == RegInfo::Computed; }
+  Reg original(Reg reg) const { return regs[reg].stands_for == Reg::None ? reg : regs[reg].stands_for; }
   bool is_zero(Reg reg) const { return is_immediate(reg) && regs[reg].value == 0; }
   bool is_immediate(Reg reg) const { return regs[reg].source == RegInfo::Immediate; }
 };
@@ -136,6 +144,10 @@ void for_each_instruction(const Function& m, Visit visit) {
     for (const InstId id : block.phis) visit(id);
     for (const InstId id : block.body) visit(id);
   }
+}
+
+inline bool gathers(const Function& m) {
+  return std::ranges::any_of(m.insts, [](const Inst& inst) { return inst.gathers != 0; });
 }
 
 IdVector<Reg, uint32_t> count_uses(const Function& m);
@@ -155,5 +167,13 @@ constexpr bool is_symbol(const isa::Operand& operand) {
 }
 
 inline bool is_matrix_product(const Inst& inst) { return inst.timing == isa::TimingClass::Gmma; }
+inline bool awaits_products(const Inst& inst) { return inst.timing == isa::TimingClass::GmmaWait; }
+
+inline bool is_spill(const Function& m, const Inst& inst) {
+  return inst.opcode.op == isa::Op::STL && inst.def_count != 0 && m[m.defs(inst)[0].reg].file == kSlotFile;
+}
+inline bool is_reload(const Function& m, const Inst& inst) {
+  return inst.opcode.op == isa::Op::LDL && inst.use_count == 1 && m[m.uses(inst)[0].reg].file == kSlotFile;
+}
 
 }  // namespace warpsmith::codegen

@@ -11,15 +11,24 @@
 
 namespace warpsmith::codegen {
 
+// The registers that a function may declare. They change only under setmaxnreg.
+struct Budget {
+  uint32_t on_entry = 0;         // the least that any of its callers has at the call
+  uint32_t on_exit = 0;          // these two mean something only if it resizes
+  uint32_t lowest = UINT32_MAX;  // that it or its callees ask for
+
+  bool resizes() const { return lowest != UINT32_MAX; }
+};
+
 // What callers need to know of a function that has been compiled.
 struct Footprint {
   RegisterSet written;     // by it or its callees
   uint32_t registers = 0;  // one past the highest vector register that it or they use
   uint32_t stack_bytes = 0;
+  Budget budget;
   uint8_t first_barrier = kBarriers;
   bool uses_stack = false;
   bool recursive = false;
-  bool resizes = false;        // it has a setmaxnreg
   bool returns_apart = false;  // threads that came in together may leave at different times
 };
 
@@ -44,6 +53,11 @@ struct Plan {
   RegisterSet clobbers(ir::Callee callee) const;
 };
 
+// One instruction needs more registers than the function may have at that point.
+struct TooFewRegisters : Error {
+  using Error::Error;
+};
+
 void select(Function& m, const Plan& plan, const opt::Uniformity& uniformity);
 // A recursive function's reunions use the barriers that its caller's do.
 void preserve_barriers(Function& m, unsigned levels);
@@ -58,7 +72,7 @@ void legalise(Function& m, Plan& plan);
 void balance_pipes(Function& m);
 // Shares dense arithmetic on packed halves between the two pipes that can do it.
 void balance_halves(Function& m);
-// Orders instructions, spills, and gives every ref its physical register. Phis become copies.
+// Orders instructions, spills, gives every ref its physical register, and checks the result. Phis become copies.
 void schedule_and_allocate(Function& m, const Plan& plan, Footprint& footprint);
 // Adds the fences and waits that copies around asynchronous matrix instructions have made necessary.
 void protect_matrix_registers(Function& m, Plan& plan);

@@ -6,11 +6,12 @@ namespace warpsmith::codegen {
 namespace {
 
 constexpr std::string_view kFileNames[] = {"R", "UR", "P", "UP", "B"};
+constexpr std::string_view kSlotName = "slot";
 constexpr std::string_view kPseudoNames[] = {"", "phi", "undefined", "", "arguments", "", "", ""};
 
 std::string name_of(const Function& m, const Ref& ref) {
   const RegInfo& info = m[ref.reg];
-  const std::string_view file = kFileNames[number_of(info.file)];
+  const std::string_view file = info.file == kSlotFile ? kSlotName : kFileNames[number_of(info.file)];
   switch (info.source) {
     case RegInfo::Immediate: return fmt::format("{:#x}", info.value);
     case RegInfo::Bank: return fmt::format("c[{}][{:#x}]", info.value >> 16, info.value & 0xffff);

@@ -1,15 +1,15 @@
 #include "compiler/compiler.h"
 
 #include <algorithm>
-#include <atomic>
-#include <exception>
-#include <thread>
 
+#include "codegen/passes.h"
 #include "compiler/defaults.h"
 #include "compiler/pipeline.h"
 #include "compiler/store.h"
 #include "ptx/parse.h"
 #include "support/arithmetic.h"
+#include "support/names.h"
+#include "support/parallel.h"
 #include "verify/verify.h"
 
 namespace warpsmith::compiler {
@@ -33,21 +33,52 @@ void check_target(const ptx::Module& module, const Options& options) {
 }
 
 std::vector<Job> chosen_entries(const ptx::Module& module, const Options& options) {
-  std::vector<Job> entries;
+  std::vector<Job> all;
+  std::vector<std::string_view> symbols;
   for (ptx::FunctionId id = 0; id < module.functions.size(); ++id) {
-    const ptx::Function& function = module.functions[id];
-    const bool wanted =
-        options.entries.empty() || std::ranges::find(options.entries, function.name) != options.entries.end();
-    if (function.is_entry && function.defined && wanted) entries.push_back({id});
+    if (!module.functions[id].is_entry || !module.functions[id].defined) continue;
+    all.push_back({id});
+    symbols.emplace_back(module.functions[id].name);
   }
+  std::vector<bool> wanted(all.size(), options.entries.empty());
   for (const std::string& name : options.entries) {
-    const auto named = [&](const Job& job) { return module.functions[job.function].name == name; };
-    if (std::ranges::none_of(entries, named)) fail("the module has no kernel named '{}'", name);
+    for (const size_t index : find_kernels(symbols, name)) wanted[index] = true;
+  }
+  std::vector<Job> entries;
+  for (size_t i = 0; i < all.size(); ++i) {
+    if (wanted[i]) entries.push_back(all[i]);
   }
   if (!options.assumptions.empty() && entries.size() != 1) {
     fail("assumptions are about one kernel, and there are {}: choose one with --entry", entries.size());
   }
   return entries;
+}
+
+CompiledKernel compile_within_budgets(const translate::Program& program, Job job, const Options& options,
+                                      const opt::probes::Plan& probes) {
+  try {
+    return compile_kernel(program, job, options, probes);
+  } catch (const codegen::TooFewRegisters&) {
+    job.fits_budgets = false;
+    return compile_kernel(program, job, options, probes);
+  }
+}
+
+// No code leaves the compiler without being decoded again and proved free of hazards.
+CompiledKernel compile_verified(const translate::Program& program, const Job& job, const Options& options,
+                                const opt::probes::Plan& probes) {
+  CompiledKernel kernel = compile_within_budgets(program, job, options, probes);
+  const std::vector<verify::Finding> findings = verify::check(kernel.image);
+  kernel.timings.lap("verify");
+  if (findings.empty()) return kernel;
+
+  Options detailed = options;
+  detailed.details = true;
+  const verify::Finding& first = findings[0];
+  const uint32_t origin = compile_within_budgets(program, job, detailed, probes).report.origins[first.second];
+  fail(program.module.storage.instructions[origin].location(),
+       "internal error: the code has a hazard at {}+{:#x}: {}: {}", kernel.image.name,
+       first.second * isa::kInstructionBytes, verify::name(first.rule), first.cause);
 }
 
 // An entry is used only if it gives the very code that was measured and checked.
@@ -61,14 +92,14 @@ CompiledKernel compile_from_store(const translate::Program& program, const Job& 
     if (found && found->tuning != codegen::Tuning{}) {
       Options tuned = options;
       tuned.tuning = found->tuning;
-      CompiledKernel kernel = compile_kernel(program, job, tuned, probes);
+      CompiledKernel kernel = compile_verified(program, job, tuned, probes);
       if (code_digest(kernel.image) == found->code) return kernel;
       why = "it was measured with other flags or another Warpsmith";
     }
   } catch (const Error& error) {
     why = error.what();
   }
-  CompiledKernel kernel = compile_kernel(program, job, options, probes);
+  CompiledKernel kernel = compile_verified(program, job, options, probes);
   const ptx::Function& function = program.module.functions[job.function];
   if (!why.empty()) {
     kernel.warnings.push_back({function.location, fmt::format("'{}' is not tuned. {} is skipped: {}", function.name,
@@ -83,35 +114,16 @@ size_t useful_threads(const ptx::Module& module, std::span<const Job> jobs, cons
   for (const Job& job : jobs) share = std::max(share, module.functions[job.function].instructions.size());
   const size_t threads = std::min(jobs.size(), (module.storage.instructions.size() + share / 2) / share);
   if (threads <= 1) return 1;
-  return std::min<size_t>(threads, options.threads != 0 ? options.threads : std::thread::hardware_concurrency());
+  return std::min<size_t>(threads, options.threads != 0 ? options.threads : core_count());
 }
 
 // The output, and which error is reported, do not depend on the number of threads.
 std::vector<CompiledKernel> compile_kernels(const translate::Program& program, std::span<const Job> entries,
                                             const Options& options, const opt::probes::Plan& probes) {
   std::vector<CompiledKernel> kernels(entries.size());
-  std::vector<std::exception_ptr> errors(entries.size());
-  std::atomic<size_t> next = 0;
-  const auto work = [&] {
-    for (size_t i = next++; i < entries.size(); i = next++) {
-      try {
-        kernels[i] =
-            (options.tuning_store.empty() ? compile_kernel : compile_from_store)(program, entries[i], options, probes);
-      } catch (...) {
-        errors[i] = std::current_exception();
-        next = entries.size();
-      }
-    }
-  };
-  const size_t threads = useful_threads(program.module, entries, options);
-  {
-    std::vector<std::jthread> helpers;
-    for (size_t i = 1; i < threads; ++i) helpers.emplace_back(work);
-    work();
-  }
-  for (const std::exception_ptr& error : errors) {
-    if (error) std::rethrow_exception(error);
-  }
+  const auto compile_one = options.tuning_store.empty() ? compile_verified : compile_from_store;
+  parallel_for(entries.size(), useful_threads(program.module, entries, options),
+               [&](size_t i) { kernels[i] = compile_one(program, entries[i], options, probes); });
   return kernels;
 }
 
@@ -122,7 +134,8 @@ std::vector<Job> function_jobs(const translate::Program& program, std::vector<Jo
   std::ranges::sort(callers, std::greater(), &Job::max_registers);
   std::vector<uint32_t> limits(program.functions.size(), UINT32_MAX);
   while (!callers.empty()) {
-    const auto [id, limit] = callers.back();
+    const ptx::FunctionId id = callers.back().function;
+    const uint32_t limit = callers.back().max_registers;
     callers.pop_back();
     if (limit >= limits[id]) continue;
     limits[id] = limit;
@@ -181,10 +194,6 @@ Result compile(std::string_view text, const Options& options) {
     result.remarks.insert(result.remarks.end(), kernel.remarks.begin(), kernel.remarks.end());
     result.log += kernel.dumps;
     timings.add(kernel.timings);
-  }
-  if (options.validate) {
-    if (const std::string hazards = verify::report(image); !hazards.empty())
-      fail("internal error: the code has hazards:\n{}", hazards);
   }
   timings.lap("");
   result.cubin = options.relocatable ? cubin::write_object(image, linking) : cubin::write(image);

@@ -56,7 +56,7 @@ struct Options {
 
   std::string dump_after;  // a pass's name, or "all"
   bool time_passes = false;
-  bool validate = false;  // run the checkers between passes
+  bool validate = false;  // check the IR between passes too; the allocation and the code are always checked
 
   // Called on whichever thread ran the pass. What it throws ends the compilation.
   struct {

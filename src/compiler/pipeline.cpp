@@ -130,7 +130,7 @@ CompiledKernel compile_kernel(const translate::Program& program, const Job& job,
   CompiledKernel out{.timings = Timings(options.time_passes)};
   translate::Kernel kernel = translate::translate_kernel(program, job.function);
   kernel.image.max_registers = std::min(kernel.image.max_registers, job.max_registers);
-  codegen::Plan plan = make_plan(program, kernel, options);
+  codegen::Plan plan = make_plan(program, job, kernel, options);
   std::vector<codegen::Listing> listings(kernel.functions.size());
   out.image = std::move(kernel.image);
   if (options.details) out.report.variable_bytes.resize(listings.size());

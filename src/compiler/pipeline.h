@@ -41,6 +41,7 @@ struct CompiledKernel {
 struct Job {
   ptx::FunctionId function;
   uint32_t max_registers = UINT32_MAX;
+  bool fits_budgets = true;  // false once an instruction has proved too wide for what setmaxnreg leaves it
 };
 
 bool is_pass_name(std::string_view name);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/setmaxnreg.h"
 #include "opt/steer/steer.h"
 
 namespace warpsmith::compiler {
@@ -10,14 +11,69 @@ namespace {
 // The depth of recursion is unknown. This is the driver's default allowance, here on top of the frames that are known.
 constexpr uint32_t kRecursionStackBytes = 1024;
 
+// The most registers that the kernel's directives and the options allow.
+struct Bound {
+  uint32_t registers;
+  bool stated;  // ptxas takes it for the count that the kernel is meant to start with
+};
+
+Bound find_bound(const ptx::Function& source, const translate::Kernel& kernel, const codegen::Plan& plan,
+                 const Options& options) {
+  const uint32_t own = kernel.image.max_registers;
+  if (plan.threads == 0) {
+    const bool by_option = options.max_registers != 0 && own == plan.machine.max_thread_registers;
+    return {by_option ? std::min(own, options.max_registers) : own, by_option || source.maxnreg.has_value()};
+  }
+  // A number of blocks that cannot be had is ignored.
+  const uint32_t for_blocks = machine::most_registers(plan.machine, plan.threads, std::max(1U, kernel.min_blocks));
+  const uint32_t most = for_blocks != 0 ? for_blocks : machine::most_registers(plan.machine, plan.threads, 1);
+  return {std::min(own, most), source.maxnreg || (kernel.min_blocks != 0 && for_blocks != 0)};
+}
+
+// These are ptxas's reasons too. A program may count on them, by asking for registers that its launch cannot spare.
+std::string_view why_ignore_setmaxnreg(const Job& job, const translate::Kernel& kernel, const codegen::Plan& plan,
+                                       Bound bound) {
+  if (plan.relocatable) return "other objects would not keep to it";
+  if (!bound.stated) return "the register count at entry is unknown. State .maxnreg, or .maxntid with .minnctapersm";
+  if (std::ranges::any_of(kernel.functions, &ir::Function::recursive)) return "it calls a recursive function";
+  return job.fits_budgets ? "" : "an instruction needs more registers than that leaves";
+}
+
+// Says whether the kernel keeps a setmaxnreg.
+bool settle_setmaxnreg(const Job& job, translate::Kernel& kernel, codegen::Plan& plan, Bound bound) {
+  const std::optional<uint32_t> first = first_setmaxnreg(kernel);
+  if (!first) return false;
+  const std::string_view why = why_ignore_setmaxnreg(job, kernel, plan, bound);
+  if (why.empty()) return true;
+  remove_setmaxnreg(kernel);
+  plan.warnings.push_back({plan.module.storage.instructions[*first].location(),
+                           fmt::format("'setmaxnreg' ignored in '{}': {}", kernel.image.name, why)});
+  return false;
+}
+
+void plan_registers(const Job& job, translate::Kernel& kernel, codegen::Plan& plan, const Options& options) {
+  const ptx::Function& source = plan.module.functions[job.function];
+  const Bound bound = find_bound(source, kernel, plan, options);
+  const uint32_t least = std::max(machine::kLeastRegisters, kernel.image.registers);
+  // With setmaxnreg the count is part of the program's meaning, since it sizes the block's pool.
+  if (settle_setmaxnreg(job, kernel, plan, bound)) {
+    const uint32_t most = source.maxnreg ? kernel.image.max_registers : bound.registers;
+    plan.max_registers = std::max(least, registers_at_launch(kernel, most));
+    return find_budgets(kernel, plan);
+  }
+  const uint32_t tuned = plan.tuning.registers != 0 ? plan.tuning.registers : UINT32_MAX;
+  plan.max_registers = std::max(least, std::min(bound.registers, tuned));
+  for (codegen::Footprint& footprint : plan.footprints) footprint.budget.on_entry = plan.max_registers;
+}
+
 }  // namespace
 
-codegen::Plan make_plan(const translate::Program& program, const translate::Kernel& kernel, const Options& options) {
+codegen::Plan make_plan(const translate::Program& program, const Job& job, translate::Kernel& kernel,
+                        const Options& options) {
   const cubin::Function& image = kernel.image;
   codegen::Plan plan{.machine = options.machine,
                      .module = program.module,
                      .tuning = options.tuning,
-                     .max_registers = image.max_registers,
                      .shared_bytes = image.shared_bytes,
                      .optimise = options.opt_level > 0,
                      .relocatable = program.relocatable,
@@ -26,19 +82,7 @@ codegen::Plan make_plan(const translate::Program& program, const translate::Kern
   if (const auto& shape = image.required_threads ? image.required_threads : image.max_threads) {
     plan.threads = static_cast<uint32_t>(
         std::min<uint64_t>(uint64_t{(*shape)[0]} * (*shape)[1] * (*shape)[2], plan.machine.max_block_threads));
-    // A number of blocks that cannot be had is ignored.
-    uint32_t most = machine::most_registers(plan.machine, plan.threads, std::max(1U, kernel.min_blocks));
-    if (most == 0) most = machine::most_registers(plan.machine, plan.threads, 1);
-    plan.max_registers = std::min(plan.max_registers, most);
-  } else if (options.max_registers != 0 && image.max_registers == plan.machine.max_thread_registers) {
-    plan.max_registers = std::min(plan.max_registers, options.max_registers);
   }
-  // With setmaxnreg the count is part of the program's meaning.
-  const auto resizes = [](const ptx::Spelling& spelling) { return spelling.text.starts_with("setmaxnreg"); };
-  if (plan.tuning.registers != 0 && std::ranges::none_of(plan.module.spellings, resizes)) {
-    plan.max_registers = std::min<uint32_t>(plan.max_registers, plan.tuning.registers);
-  }
-  plan.max_registers = std::max({plan.max_registers, machine::kLeastRegisters, image.registers});
   for (const auto& function : kernel.functions) {
     if (plan.tuning.interleave != 0 && !opt::is_free_of_block_order(*function)) plan.tuning.interleave = 0;
     plan.footprints.push_back(
@@ -53,6 +97,7 @@ codegen::Plan make_plan(const translate::Program& program, const translate::Kern
       plan.lasting_uniforms &= inst.as<ir::Callee>().never_returns != 0;
     }
   }
+  plan_registers(job, kernel, plan, options);
   return plan;
 }
 
@@ -72,7 +117,7 @@ void describe_resources(const codegen::Plan& plan, CompiledKernel& out) {
     image.registers = std::max(image.registers, std::min<uint32_t>(plan.tuning.reserve, most));
   }
   // With setmaxnreg, what is declared is what the launch starts with.
-  if (plan.footprints[0].resizes) image.registers = plan.max_registers;
+  if (plan.footprints[0].budget.resizes()) image.registers = plan.max_registers;
   if (plan.relocatable) {
     constexpr uint32_t kRealignmentBytes = 8;
     image.frame_bytes = image.stack_bytes + (image.is_kernel || image.stack_bytes == 0 ? 0 : kRealignmentBytes);

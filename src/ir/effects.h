@@ -13,7 +13,6 @@ constexpr uint8_t kLocal = 4;
 constexpr uint8_t kReadOnly = 8;  // what ld.global.nc reads. Only a wait for an earlier grid writes it
 constexpr uint8_t kOrder = 16;    // no memory: whatever must happen, and in program order, writes it
 constexpr uint8_t kTensor = 32;   // the queue of asynchronous matrix operations
-constexpr uint8_t kSpills = 64;   // the allocator's own part of the frame
 constexpr uint8_t kGeneric = kGlobal | kShared | kLocal;
 constexpr uint8_t kAll = 63;
 }  // namespace state

@@ -2,20 +2,24 @@
 #include "codegen/allocate/allocate.h"
 
 #include <algorithm>
-
 #include <optional>
 #include <utility>
 
-#include "codegen/collective.h"
-#include "codegen/copies.h"
+#include "codegen/allocate/check.h"
+#include "codegen/in_flight.h"
 #include "codegen/schedule/schedule.h"
-#include "support/error.h"
 
 namespace warpsmith::codegen {
 namespace {
 
 constexpr uint32_t kUsualThreads = 128;  // where the block's size is unknown, this gives the finest steps
-constexpr int kCarefulSpillRounds = 4, kMaxSpillRounds = 12, kMaxAttempts = 48;
+constexpr int kCarefulSpillRounds = 4, kMaxSpillRounds = 12;
+// The usual sizes of a block. A kernel that states no bounds may be launched with any that fits under ptxas.
+constexpr uint32_t kUsualBlocks[] = {1024, 512};
+// ptxas has been seen to fit such a block where we need up to 15 registers more, or more still that can be recomputed.
+constexpr int kSpillsToLaunch = 16;
+constexpr float kWorkToLaunch = 0.3F;  // as a share of all instructions
+constexpr int kSlackBeforeSerialising = 24;
 constexpr int kStepsTried = 3;
 constexpr int kSubroutineRoom = 2;
 constexpr int kAlignmentRoom = 1;
@@ -32,36 +36,29 @@ constexpr float kFewMoves = 0.01F, kManyMoves = 0.02F;  // as shares of all inst
 
 class Allocator {
  public:
-  Allocator(Function& function, const Plan& plan)
-      : m_(function), plan_(plan), budgets_(m_, plan.max_registers), live_(find_liveness(m_)) {
-    m_.uses_stack |= !m_.ir.is_kernel || m_.frame_bytes != 0 || plan.calls_driver ||
+  Allocator(Function& function, const Plan& plan, Budget budget)
+      : m_(function),
+        plan_(plan),
+        most_(budget.on_entry),
+        budgets_(m_, plan, budget),
+        before_(m_),
+        live_(find_liveness(m_)) {
+    m_.uses_stack |= !m_.ir.is_kernel || m_.frame_bytes != 0 || plan.calls_driver || gathers(m_) ||
                      std::ranges::any_of(plan.footprints, &Footprint::uses_stack);
-    need_ = order_for_pressure(m_, live_, plan_, plan.optimise);
+    need_ = order_for_pressure(m_, live_, budgets_, plan.optimise);
   }
 
+  // Every failure makes the next attempt easier, until all values but an instruction's own are in spill slots.
   void run() {
-    for (int attempt = 0; attempt < kMaxAttempts; ++attempt) {
-      for (const File file : {File::UP, File::P, File::UR, File::R}) relieve(file);
-      if (attempt == 0) {
-        choose_target();
-      } else {
-        base_ = order();
-        target_ = std::max(target_, step_for(need_[0]));
-        schedule();
-      }
-      const Bundles bundles(m_, live_, thrift());
-      Assignment assignment{std::vector<uint8_t>(bundles.bundles.size())};
-      const std::optional<File> failed = assign_all(bundles, assignment);
-      if (!failed) {
-        const Locations locations(m_, bundles, std::move(assignment));
-        apply(m_, live_, locations);
-        check_allocation(m_, live_, plan_, locations);
-        return;
-      }
-      reorder(base_);
-      give_way(*failed);
+    relieve();
+    keep_blocks_launchable();
+    choose_target();
+    while (!assign_all()) {
+      relieve();
+      base_ = order();
+      target_ = std::max(target_, step_for(need_[0]));
+      schedule();
     }
-    fail("Register allocation failed with register count of '{}' in '{}'", plan_.max_registers, m_.ir.name);
   }
 
  private:
@@ -89,34 +86,92 @@ class Allocator {
 
   // The most registers that cost no more occupancy than `values` of them do.
   uint32_t step_for(int values) const {
-    const auto declared =
-        static_cast<uint32_t>(values + static_cast<int>(plan_.max_registers) - usable(plan_.max_registers));
-    if (budgets_.varies() || declared >= plan_.max_registers) return plan_.max_registers;
-    if (!m_.ir.is_kernel) return std::min(plan_.max_registers, declared + kSubroutineRoom);
-    if (plan_.tuning.registers != 0) return plan_.max_registers;
+    const auto declared = static_cast<uint32_t>(values + static_cast<int>(most_) - usable(most_));
+    if (budgets_.varies() || declared >= most_) return most_;
+    if (!m_.ir.is_kernel) return std::min(most_, declared + kSubroutineRoom);
+    if (plan_.tuning.registers != 0) return most_;
     const uint32_t most = machine::most_registers(plan_.machine, plan_.threads != 0 ? plan_.threads : kUsualThreads,
                                                   std::max(1U, occupancy(declared).blocks));
-    return std::clamp(most, declared, plan_.max_registers);
+    return std::clamp(most, declared, most_);
   }
 
   // A file that is spilled to the brim would make each load wait for the register of the one before.
   int room_for_loads(File file) const {
-    if (file != File::R || !plan_.optimise || need_[0] <= limit(file, plan_.max_registers) || budgets_.varies())
-      return 0;
-    return std::max(0, std::min(kMaxLoadRoom, usable(plan_.max_registers) / 8 - 2) - slack_[0]);
+    if (file != File::R || !plan_.optimise || need_[0] <= limit(file, most_) || budgets_.varies()) return 0;
+    return std::max(0, std::min(kMaxLoadRoom, usable(most_) / 8 - 2) - budgets_.slack(budgets_.on_entry(0)));
+  }
+
+  void relieve() {
+    for (const File file : {File::UP, File::P, File::UR, File::R}) relieve(file);
   }
 
   void relieve(File file) {
     const size_t n = number_of(file);
-    if (need_[n] <= limit(file, plan_.max_registers) && !(budgets_.varies() && file == File::R)) return;
-    m_.uses_stack |= file == File::R && need_[n] > limit(file, plan_.max_registers);
-    const Room room{file, limit(file, plan_.max_registers) - room_for_loads(file), budgets_};
+    if (need_[n] <= std::max(0, limit(file, most_))) return;
+    m_.uses_stack |= file == File::R;
+    uniforms_spilled_ |= file == File::UR;
+    if (file == File::R && save_around_slow_paths() && need_[n] <= limit(file, most_)) return;
+    const Room room{file, limit(file, most_) - room_for_loads(file), budgets_, !uniforms_spilled_};
     int round = 0;
-    for (; spill(m_, live_, plan_, room, round >= kCarefulSpillRounds); ++round) {
+    while (round <= kMaxSpillRounds && spill(m_, live_, plan_, room, round++ >= kCarefulSpillRounds))
       live_ = find_liveness(m_);
-      if (round == kMaxSpillRounds) break;
+    need_ = order_for_pressure(m_, live_, budgets_, false);
+  }
+
+  // Stays within the registers that a large block leaves each thread, if ptxas might.
+  void keep_blocks_launchable() {
+    if (plan_.threads != 0 || budgets_.varies()) return;
+    for (const uint32_t threads : kUsualBlocks) {
+      const uint32_t most = machine::most_registers(plan_.machine, threads, 1);
+      if (most >= most_ || widest_instruction() > most) continue;
+      if (!comes_near(most)) continue;
+      most_ = most;
+      return relieve();
     }
-    if (round != 0) need_ = order_for_pressure(m_, live_, plan_, false);
+  }
+
+  // Says whether the need is, or has been brought, so near to `declared` that ptxas may be within it.
+  bool comes_near(uint32_t declared) {
+    if (need_[0] <= usable(declared) || rematerialise(usable(declared), kWorkToLaunch)) return true;
+    const Pressure need = need_;
+    const bool saves = save_around_slow_paths();
+    const int near = usable(declared) + kSpillsToLaunch;
+    if (rematerialise(usable(declared) - 1, kWorkToLaunch) || need_[0] <= near || rematerialise(near, kWorkToLaunch)) {
+      m_.uses_stack |= saves;
+      return true;
+    }
+    m_.saves_around_slow_paths &= !saves;
+    need_ = need;
+    return false;
+  }
+
+  // Says whether that is a change.
+  bool save_around_slow_paths() {
+    const auto is_slow_path = [this](const Inst& inst) { return is_slow_path_call(m_, inst); };
+    if (m_.saves_around_slow_paths || std::ranges::none_of(m_.insts, is_slow_path)) return false;
+    m_.saves_around_slow_paths = true;
+    need_ = order_for_pressure(m_, live_, budgets_, false);
+    return true;
+  }
+
+  // Says whether that brought the need down to `values`, by adding at most this share to the work.
+  bool rematerialise(int values, float share) {
+    if (!rematerialise_to_fit(m_, live_, plan_, {File::R, values - kAlignmentRoom, budgets_, !uniforms_spilled_},
+                              share))
+      return false;
+    live_ = find_liveness(m_);
+    need_ = order_for_pressure(m_, live_, budgets_, false);
+    return true;
+  }
+
+  // The registers that must be declared for the largest warpgroup MMA.
+  uint32_t widest_instruction() const {
+    constexpr uint32_t kFragmentWords = 4;
+    uint32_t widest = 0;
+    for (const Inst& inst : m_.insts) {
+      if (is_matrix_product(inst)) widest = std::max<uint32_t>(widest, inst.def_count);
+    }
+    return kLowestMatrixRegister + widest + kFragmentWords + kReservedRegisters;
   }
 
   // Trades instructions for resident warps, a step at a time. Says whether it did.
@@ -130,10 +185,7 @@ class Allocator {
       if (saturation >= kEnoughToRemake && (plan_.threads < kLargeBlock || !is_full(declared))) break;
       const float gain = static_cast<float>(occupancy(declared).blocks - blocks) / static_cast<float>(blocks);
       if (tries == 0) reorder(base_);
-      const Room room{File::R, usable(declared) - kAlignmentRoom, budgets_};
-      if (!remake_to_fit(m_, live_, plan_, room, kWorkPerOccupancy * std::min(gain, 0.5F))) break;
-      live_ = find_liveness(m_);
-      need_ = order_for_pressure(m_, live_, plan_, false);
+      if (!rematerialise(usable(declared), kWorkPerOccupancy * std::min(gain, 0.5F))) break;
       saturation *= 1 + gain;
     }
     return tries != 0;
@@ -192,7 +244,7 @@ class Allocator {
       estimate = schedule_at_least_step();
       best = order();
     }
-    for (int step = 1; step < kStepsTried && target_ < plan_.max_registers; ++step) {
+    for (int step = 1; step < kStepsTried && target_ < most_; ++step) {
       const uint32_t next = step_for(usable(target_) + 1);
       const double now = cost(estimate.issue, estimate.cycles, target_);
       if (cost(estimate.issue, estimate.cycles - estimate.lost, next) >= now) break;
@@ -209,134 +261,99 @@ class Allocator {
     reorder(best);
   }
 
-  // Gives the file that did not fit, if any.
-  std::optional<File> assign_all(const Bundles& bundles, Assignment& assignment) {
+  // If it fails, it changes something for the next attempt.
+  bool assign_all() {
+    const Bundles bundles(m_, live_, thrift_);
+    Assignment assignment{std::vector<uint32_t>(bundles.bundles.size())};
     const float work = weighted_size(m_);
-    const auto moves = [&](File file, uint32_t size) {
-      return assign(m_, bundles, plan_, {file, static_cast<int>(size), budgets_}, kFewMoves * work, assignment);
-    };
-    for (const File file : {File::UP, File::P, File::UR}) {
-      if (!moves(file, kFileSizes[number_of(file)])) return file;
+    for (const File file : {File::UP, File::P, File::UR, File::R}) {
+      const uint32_t size =
+          file == File::R && !budgets_.varies() ? target_ - kReservedRegisters : kFileSizes[number_of(file)];
+      const Outcome outcome =
+          assign(m_, bundles, plan_, {file, static_cast<int>(size), budgets_}, kFewMoves * work, assignment);
+      const bool can_do_better =
+          file == File::R && outcome.moves > kManyMoves * work && (can_tighten() || target_ < most_);
+      if (outcome.fits() && !can_do_better) continue;
+      file == File::R ? give_way(outcome, site_of(bundles, outcome.point)) : give_way(file);
+      reorder(base_);
+      need_ = order_for_pressure(m_, live_, budgets_, false);
+      return false;
     }
-    const std::optional<float> cost = moves(File::R, budgets_.varies() ? kFileSizes[0] : target_ - kReservedRegisters);
-    const bool is_last_chance = !can_tighten() && target_ == plan_.max_registers;
-    return cost && (*cost <= kManyMoves * work || is_last_chance) ? std::nullopt : std::optional(File::R);
+    assign_slots(bundles, assignment);
+    const Locations locations(m_, bundles, std::move(assignment));
+    apply(m_, live_, plan_, locations);
+    check_allocation(m_, before_, live_, plan_, locations);
+    return true;
+  }
+
+  // Where an assignment failed.
+  struct Site {
+    uint32_t budget, origin;
+  };
+
+  Site site_of(const Bundles& bundles, uint32_t point) const {
+    const BlockId block = bundles.block_at(point);
+    Site site{budgets_.on_entry(block), m_.ir.blocks[block].origin};
+    for (const InstId id : m_.blocks[block].body) {
+      if (bundles.point(id) <= point) site = {budgets_.after(m_[id], site.budget), m_[id].origin};
+    }
+    return site;
   }
 
   // Alignment leaves gaps, so the schedule may have to stay some way below the registers that there are.
-  bool can_tighten() const {
-    return plan_.optimise && m_.ir.is_kernel && headroom_ < 4 && limit(File::R, target_) - headroom_ > need_[0];
-  }
+  bool can_tighten() const { return plan_.optimise && m_.ir.is_kernel && headroom_ < 4; }
 
-  // Slack must leave room for the widest instruction, so a small register file turns to thrift sooner.
-  Thrift thrift() const {
-    const int registers = usable(plan_.max_registers);
-    if (slack_[0] > std::min(30, registers / 4)) return Thrift::Copy;
-    return slack_[0] > std::min(10, registers / 8) ? Thrift::Serialise : Thrift::None;
+  void give_way(const Outcome& outcome, Site site) {
+    const auto budget = static_cast<int>(std::min(site.budget, budgets_.varies() ? site.budget : most_));
+    const int slack = budgets_.slack(site.budget);
+    const bool may_serialise = !thrift_.serialises && std::ranges::any_of(m_.insts, is_matrix_product);
+    if (can_tighten()) {
+      headroom_ += 3 + static_cast<int>(target_ / 32);
+    } else if (target_ < most_) {
+      target_ = m_.ir.is_kernel ? step_for(usable(target_) + 1) : std::min(most_, target_ + target_ / 8 + 2);
+      headroom_ = 1;
+    } else if (may_serialise && (outcome.kind == Outcome::NoRun || slack >= kSlackBeforeSerialising)) {
+      thrift_.serialises = true;
+    } else if (!thrift_.copies_runs[0] && (outcome.kind == Outcome::NoRun || slack >= budget)) {
+      thrift_.copies_runs[0] = true;
+    } else if (slack < budget) {
+      budgets_.add_slack(site.budget, 2 + slack);
+    } else {
+      throw TooFewRegisters(
+          plan_.module.storage.instructions[site.origin].location(),
+          fmt::format("Insufficient registers ({}) to compile this instruction in '{}'", budget, m_.ir.name));
+    }
   }
 
   void give_way(File file) {
-    int& slack = slack_[number_of(file)];
-    if (file == File::R && can_tighten()) {
-      headroom_ += 3 + static_cast<int>(target_ / 32);
-    } else if (file == File::R && target_ < plan_.max_registers) {
-      target_ =
-          m_.ir.is_kernel ? step_for(usable(target_) + 1) : std::min(plan_.max_registers, target_ + target_ / 8 + 2);
-      headroom_ = 1;
-    } else if (file == File::R && thrift() == Thrift::Copy && !std::exchange(runs_copied_, true)) {
-      copy_out_of_runs(m_);  // words that stay behind in half-empty runs leave no run free
-      live_ = find_liveness(m_);
-      need_ = order_for_pressure(m_, live_, plan_, false);
-    } else if (file == File::R) {
-      slack += 2 + slack + static_cast<int>(plan_.max_registers / 64);
-    } else {
-      slack += file == File::UR ? 4 : 1;
-    }
+    const size_t n = number_of(file);
+    if (file == File::UR && !std::exchange(thrift_.copies_runs[n], true)) return;
+    if (limit(file, most_) < 0)
+      fail("internal error: the predicates or uniform registers of '{}' do not fit", m_.ir.name);
+    slack_[n] += file == File::UR ? 4 : 1;
   }
 
   Function& m_;
   const Plan& plan_;
+  uint32_t most_;  // registers that it may declare
   Budgets budgets_;
+  const Snapshot before_;
   Liveness live_;
   Pressure need_{};   // in the base order
-  Pressure slack_{};  // registers that even the base order must leave free
+  Pressure slack_{};  // registers that even the base order must leave free. Budgets has that of the vector file
   int headroom_ = 1;  // vector registers that scheduling leaves free besides
   uint32_t target_ = 0;
+  Thrift thrift_;
+  bool uniforms_spilled_ = false;
   std::vector<InstId> base_;
-  bool runs_copied_ = false;
 };
-
-Footprint footprint_of(const Function& m, const Plan& plan) {
-  Footprint footprint{.uses_stack = m.frame_bytes != 0};
-  if (m.gather_slot != UINT32_MAX) footprint.registers = kGatherRegisters;
-  for (const Block& block : m.blocks) {
-    for (const InstId id : block.body) {
-      for (const Ref& ref : m.refs(m[id])) footprint.written[number_of(m[ref.reg].file)].set(ref.fixed);
-      footprint.resizes |= m[id].opcode.op == isa::Op::USETMAXREG;
-      if (m[id].pseudo != Pseudo::Call) continue;
-      const ir::Callee callee = callee_of(m, m[id]);
-      const Footprint& below = callee.external ? Footprint{.registers = kExternalMinRegisters - kReservedRegisters}
-                                               : plan.footprints[callee.index];
-      const RegisterSet clobbered =
-          callee.external && (m.ir.is_kernel || m.ir.exported) ? RegisterSet() : plan.clobbers(callee);
-      for (size_t file = 0; file < kFiles; ++file) footprint.written[file] |= clobbered[file];
-      if (callee.external && m.ir.exported)
-        footprint.written[0].set(kExternalReturnAddress).set(kExternalReturnAddress + 1);
-      footprint.registers = std::max(footprint.registers, below.registers);
-      footprint.stack_bytes = std::max(footprint.stack_bytes, below.stack_bytes);
-      footprint.uses_stack |= below.uses_stack;
-    }
-  }
-  if (m.uses_stack || !m.ir.is_kernel) footprint.written[0].set(kStackPointer);
-  for (uint32_t reg = footprint.registers; reg < kFileSizes[0]; ++reg) {
-    if (footprint.written[0][reg]) footprint.registers = reg + 1;
-  }
-  return footprint;
-}
-
-// In its frame, by its prologue and before each return.
-void save_registers(Function& m, Footprint& footprint) {
-  const auto save = [&m](uint32_t reg) { m.saved.emplace_back(reg, std::exchange(m.frame_bytes, m.frame_bytes + 4)); };
-  if (m.ir.exported && m.ir.dynamic_stack) footprint.written[0].set(kReturnAddress);
-  for (uint32_t reg = 0; reg < kFileSizes[0]; ++reg) {
-    const bool kept = m.ir.exported ? is_kept_by_callee(reg) : reg >= kFirstSaved && reg < footprint.registers;
-    if (kept && footprint.written[0][reg]) save(reg);
-  }
-  if (m.ir.exported && m.frame_bytes != 0) save(kCallersStackPointer);
-}
 
 }  // namespace
 
-RegisterSet Plan::clobbers(ir::Callee callee) const {
-  if (callee.never_returns) return {};
-  RegisterSet set;
-  if (callee.external && relocatable) {
-    for (auto& file : std::span(set).subspan(1)) file.set();
-    for (uint32_t reg = 0; reg < max_registers - kReservedRegisters; ++reg) set[0][reg] = !is_kept_by_callee(reg);
-    set[0].set(kExternalReturnAddress).set(kExternalReturnAddress + 1);
-  } else if (callee.external || footprints[callee.index].recursive) {
-    for (auto& file : set) file.set();
-    set[0] >>= set[0].size() -
-               (callee.external ? std::min(kExternalClobbers, max_registers - kReservedRegisters) : kFirstSaved);
-  } else {
-    set = footprints[callee.index].written;
-  }
-  set[0].set(kReturnAddress).set(kReturnAddress + 1).reset(kStackPointer);
-  return set;
-}
-
 void schedule_and_allocate(Function& m, const Plan& plan, Footprint& footprint) {
-  Allocator(m, plan).run();
-  const uint8_t first_barrier = footprint.first_barrier;
-  const bool returns_apart = footprint.returns_apart;
-  footprint = footprint_of(m, plan);
-  footprint.recursive = m.ir.recursive;
-  footprint.first_barrier = first_barrier;
-  footprint.returns_apart = returns_apart;
-  if (m.ir.recursive || m.ir.exported) save_registers(m, footprint);
-  m.frame_bytes = static_cast<uint32_t>(align_up(m.frame_bytes, 16));
-  footprint.stack_bytes += m.frame_bytes;
-  footprint.uses_stack |= m.frame_bytes != 0;
+  keep_fragments_live(m);
+  Allocator(m, plan, footprint.budget).run();
+  finish_frame(m, plan, footprint);
 }
 
 }  // namespace warpsmith::codegen

@@ -1,71 +1,96 @@
 // The steps of register allocation. Private to this folder.
 #pragma once
 
-#include <optional>
-
 #include "codegen/allocate/bundles.h"
-#include "codegen/passes.h"
+#include "codegen/budgets.h"
 
 namespace warpsmith::codegen {
 
-// How much of a file values may fill, less what a call overwrites. For vector registers it moves with the budgets.
+// How much of a file values may fill, less what a call overwrites.
 struct Room {
   File file;
-  int limit;
+  int limit;  // at the function's entry
   const Budgets& budgets;
+  bool keeps_uniforms = false;  // a uniform value may be kept longer, to rematerialise others from it
+
+  int under(uint32_t budget) const { return file == File::R ? limit + budgets.surplus(budget) : limit; }
 };
 
-// Takes values out of registers until they fit. Predicates and uniform values go to the next larger file, and vector
-// registers to the frame. Says whether it changed anything, which outdates `live`.
+// Takes values out of registers until they fit, as far as it can. Predicates and uniform values go to the next larger
+// file, and vector registers to spill slots. Says whether it changed anything, which outdates `live`.
 bool spill(Function& m, const Liveness& live, const Plan& plan, Room room, bool reload_always);
 
 // The same by computing values again, and only if that suffices and adds at most this share to the work.
-bool remake_to_fit(Function& m, const Liveness& live, const Plan& plan, Room room, float share);
+bool rematerialise_to_fit(Function& m, const Liveness& live, const Plan& plan, Room room, float share);
 
 struct Assignment {
-  // From `point` on, a bundle starts at another register.
+  // From `point` on, a lane is in another register.
   struct Split {
-    BundleId bundle;
+    uint32_t lane;  // in Bundles::lanes
     uint32_t point;
+    File file;
     uint8_t reg;
-    uint8_t moving;  // a bit for each lane that holds a value there
+    bool moves;  // it holds a value there
   };
 
-  std::vector<uint8_t> first;  // the first register of each bundle that is its own parent
+  std::vector<uint32_t> first;  // the first register, or the spill slot, of each bundle that is its own parent
   std::vector<Split> splits;
+  uint32_t slots = 0;
 };
 
-// Fits a file's bundles into its first `room.limit` registers, and gives the cost of the moves that this needs; or
-// nothing if it cannot. For a cost above `tolerated` it packs tighter, at some loss of speed.
-std::optional<float> assign(const Function& m, const Bundles& bundles, const Plan& plan, Room room, float tolerated,
-                            Assignment& assignment);
+// What came of assigning one file.
+struct Outcome {
+  enum Kind : uint8_t {
+    Fits,
+    NoWord,  // every register is taken at `point`
+    NoRun,   // the wide operands at `point` leave no room for each other
+  };
 
-// Where each value is, once all files have been assigned.
+  Kind kind = Fits;
+  uint32_t point = 0;
+  float moves = 0;  // that splitting added, weighted by how often they run
+
+  bool fits() const { return kind == Fits; }
+};
+
+// Fits a file's bundles into its first `room.limit` registers. For more moves than `tolerated` it packs tighter, at
+// some loss of speed.
+Outcome assign(const Function& m, const Bundles& bundles, const Plan& plan, Room room, float tolerated,
+               Assignment& assignment);
+
+// Gives bundles that are never live together the same spill slot.
+void assign_slots(const Bundles& bundles, Assignment& assignment);
+
+// Where each value is, once all files have been assigned: a register's number, or a spill slot's offset in the frame.
 class Locations {
  public:
-  Locations(const Function& m, const Bundles& bundles, Assignment assignment);
+  // The spill slots go at the end of the frame.
+  Locations(Function& m, const Bundles& bundles, Assignment assignment);
 
-  uint8_t at(LanePlace place, uint32_t point) const;
-  uint8_t at(Reg reg, uint32_t point) const {
-    return whole_[reg] != kUnset ? whole_[reg] : at(bundles.find(reg), point);
+  uint32_t at(LanePlace place, uint32_t point) const;
+  uint32_t at(Reg reg, uint32_t point) const {
+    return whole_[reg] != kSplit ? whole_[reg] : at(bundles.find(reg), point);
   }
   uint32_t end_of(BlockId block) const { return bundles.block_starts[block + 1] - 1; }
   // What holds as control comes in. A block after a branch does the moves of its edge itself.
   uint32_t entry_of(BlockId block) const;
+  // By lane, then by point.
   const std::vector<Assignment::Split>& splits() const { return assignment_.splits; }
 
   const Bundles& bundles;
 
  private:
+  static constexpr uint32_t kSplit = UINT32_MAX;
+
   const Function& m_;
   Assignment assignment_;
-  IdVector<Reg, uint8_t> whole_;  // for those that never move
+  IdVector<Reg, uint32_t> whole_;  // for those that never move
 };
 
 // Writes physical registers into the refs, and adds the copies that coalescing and splitting left.
-void apply(Function& m, const Liveness& live, const Locations& locations);
+void apply(Function& m, const Liveness& live, const Plan& plan, const Locations& locations);
 
-// Follows the contents of every register through each block. Throws an Error if a use would see another value.
-void check_allocation(const Function& m, const Liveness& live, const Plan& plan, const Locations& locations);
+// Adds what callers need to know of the allocated function, and completes its frame.
+void finish_frame(Function& m, const Plan& plan, Footprint& footprint);
 
 }  // namespace warpsmith::codegen

@@ -1,18 +1,21 @@
 // First fit over a bitmap of the points at which each register is taken: wide bundles first, then single words in the
-// order that they start. A short bundle that fits nowhere as a whole moves from one register to another on the way, as
-// in Wimmer and Mössenböck's linear scan, so words fail only where there are more of them than registers.
+// order that they start. A word that fits nowhere as a whole is split. If a wide bundle does not fit, all of them are
+// placed again by their pins.
 #include <algorithm>
 #include <numeric>
-#include <utility>
 
-#include "codegen/allocate/allocate.h"
-#include "codegen/allocate/occupancy.h"
+#include "codegen/allocate/split.h"
 
 namespace warpsmith::codegen {
 namespace {
 
 constexpr int kEitherBank = -1;
-constexpr uint32_t kMaxSplitWidth = 4;
+
+enum class Packing : uint8_t {
+  Choosy,  // heeds banks, and keeps off registers that a slow reader may still want, which leaves more gaps
+  Tight,
+  ByPins,
+};
 
 class Assigner {
  public:
@@ -21,45 +24,45 @@ class Assigner {
     sort();
   }
 
-  // Gives the cost of the moves that it needed. `choosy` heeds banks, and keeps off registers that a slow reader may
-  // still want, which leaves more gaps.
-  std::optional<float> run(const Occupancy& reserved, bool choosy) {
+  Outcome run(const RegisterMap& reserved, Packing packing) {
+    const bool choosy = packing == Packing::Choosy;
     taken_ = reserved;
     if (choosy) crowded_ = reserved;
-    cost_ = 0;
     out_.splits.resize(earlier_splits_);
     for (const BundleId id : order_) out_.first[id] = kUnset;
-    for (const BundleId id : order_) {
-      const Bundles::Bundle& bundle = b_.bundles[id];
-      const int bank = choosy ? better_bank(bundle) : kEitherBank;
-      uint32_t reg = choosy ? first_fit(bundle, crowded_, true, bank) : size_;
-      if (reg == size_ && bank != kEitherBank) reg = first_fit(bundle, taken_, false, bank);
-      if (reg == size_) reg = first_fit(bundle, taken_, false, kEitherBank);
-      if (reg == size_) {
-        if (bundle.width > kMaxSplitWidth || bundle.lowest != 0 || is_uniform(file_) || !split(id, choosy)) {
-          return std::nullopt;
-        }
-        continue;
-      }
-      out_.first[id] = static_cast<uint8_t>(reg);
-      all_ranges(bundle, [&](uint32_t lane, const Bundles::Range& range) {
-        taken_.take(reg + lane, range.start, range.end);
-        if (choosy) crowded_.take(reg + lane, range.start, range.end + range.linger);
-        return true;
-      });
+    std::span<const BundleId> rest = order_;
+    Splitter splitter(m_, b_, file_, taken_, out_);
+    if (packing == Packing::ByPins) {
+      splitter.outcome = place_by_pins(m_, b_, file_, rest.first(wide_), taken_, out_);
+      if (!splitter.outcome.fits()) return splitter.outcome;
+      rest = rest.subspan(wide_);
     }
-    return cost_;
+    for (const BundleId id : rest) {
+      if (place_whole(id, choosy)) continue;
+      const Bundles::Bundle& bundle = b_.bundles[id];
+      // Threads that have parted would disagree on where a uniform value had moved to.
+      if (bundle.width > 1 || is_uniform(file_)) return {Outcome::NoRun};
+      if (!splitter.place(bundle.first_lane)) break;
+    }
+    return splitter.outcome;
   }
 
  private:
-  template <typename Test>
-  bool all_ranges(const Bundles::Bundle& bundle, Test test) const {
-    for (uint32_t lane = 0; lane < bundle.width; ++lane) {
-      for (uint32_t at = b_.lanes[bundle.first_lane + lane].head; at != 0; at = b_.ranges[at].next) {
-        if (!test(lane, b_.ranges[at])) return false;
-      }
-    }
-    return true;
+  bool place_whole(BundleId id, bool choosy) {
+    const Bundles::Bundle& bundle = b_.bundles[id];
+    const int bank = choosy ? better_bank(bundle) : kEitherBank;
+    uint32_t reg = choosy ? first_fit(bundle, crowded_, true, bank) : size_;
+    // What has been split is only in the other map.
+    if (reg != size_ && out_.splits.size() != earlier_splits_ && !fits(bundle, reg, taken_, false)) reg = size_;
+    if (reg == size_ && bank != kEitherBank) reg = first_fit(bundle, taken_, false, bank);
+    if (reg == size_) reg = first_fit(bundle, taken_, false, kEitherBank);
+    if (reg == size_) return false;
+    out_.first[id] = reg;
+    return b_.all_ranges(bundle, [&](uint32_t lane, const Bundles::Range& range) {
+      taken_.take(reg + lane, range.start, range.end);
+      if (choosy) crowded_.take(reg + lane, range.start, range.end + range.linger);
+      return true;
+    });
   }
 
   void sort() {
@@ -79,9 +82,9 @@ class Assigner {
     const auto width = [this](BundleId id) { return b_.bundles[id].width; };
     std::ranges::copy_if(by_start, std::back_inserter(order_), [&](BundleId id) { return width(id) > 2; });
     std::ranges::stable_sort(order_, std::greater(), width);
-    for (const int narrow : {2, 1}) {
-      std::ranges::copy_if(by_start, std::back_inserter(order_), [&](BundleId id) { return width(id) == narrow; });
-    }
+    std::ranges::copy_if(by_start, std::back_inserter(order_), [&](BundleId id) { return width(id) == 2; });
+    wide_ = order_.size();
+    std::ranges::copy_if(by_start, std::back_inserter(order_), [&](BundleId id) { return width(id) == 1; });
   }
 
   int better_bank(const Bundles::Bundle& bundle) const {
@@ -94,97 +97,27 @@ class Assigner {
     return odd_rivals == 0 ? kEitherBank : odd_rivals > 0 ? 0 : 1;
   }
 
-  uint32_t first_fit(const Bundles::Bundle& bundle, const Occupancy& map, bool lingering, int bank) const {
+  bool fits(const Bundles::Bundle& bundle, uint32_t reg, const RegisterMap& map, bool lingering) const {
+    return b_.all_ranges(bundle, [&](uint32_t lane, const Bundles::Range& range) {
+      return map.is_free(reg + lane, range.start, range.end + (lingering ? range.linger : 0));
+    });
+  }
+
+  uint32_t first_fit(const Bundles::Bundle& bundle, const RegisterMap& map, bool lingering, int bank) const {
     const uint32_t step = Bundles::alignment(bundle);
     const uint32_t first_scratch = is_uniform(file_) && b_.has_scratch ? kFirstScratch[number_of(file_)] : size_;
     const uint32_t lowest = bundle.scratch ? first_scratch : bundle.lowest;
     const uint32_t end = bundle.scratch ? size_ : first_scratch;
-    const auto end_of = [lingering](const Bundles::Range& range) { return range.end + (lingering ? range.linger : 0); };
-    const auto fits = [&](uint32_t reg) {
-      return all_ranges(bundle, [&](uint32_t lane, const Bundles::Range& range) {
-        return map.is_free(reg + lane, range.start, end_of(range));
-      });
-    };
-    if (bundle.hint >= lowest && bundle.hint + bundle.width <= end && bundle.hint % step == 0 && fits(bundle.hint))
+    if (bundle.hint >= lowest && bundle.hint + bundle.width <= end && bundle.hint % step == 0 &&
+        fits(bundle, bundle.hint, map, lingering))
       return bundle.hint;
     const Bundles::Range& head = b_.ranges[b_.lanes[bundle.first_lane].head];
     const uint32_t stride = bank == kEitherBank ? step : 2;
     for (uint32_t reg = lowest + std::max(bank, 0);; reg += stride) {
-      reg = map.next_candidate(reg, stride, head.start, end_of(head));
+      reg = map.next_candidate(reg, stride, head.start, head.end + (lingering ? head.linger : 0));
       if (reg + bundle.width > end) return size_;
-      if (fits(reg)) return reg;
+      if (fits(bundle, reg, map, lingering)) return reg;
     }
-  }
-
-  // The first point from `from` at which the lane needs a register and `reg` is taken.
-  uint32_t free_until(uint32_t reg, uint32_t range, uint32_t from) const {
-    for (; range != 0; range = b_.ranges[range].next) {
-      const uint32_t clash = taken_.first_taken(reg, std::max(from, b_.ranges[range].start), b_.ranges[range].end);
-      if (clash < b_.ranges[range].end) return clash;
-    }
-    return UINT32_MAX;
-  }
-
-  // A move goes between instructions, and before a loop rather than in it.
-  uint32_t place_move(uint32_t from, uint32_t clash, uint32_t width) {
-    uint32_t point = clash - clash % kPoints;
-    BlockId block =
-        static_cast<BlockId>(std::ranges::upper_bound(b_.block_starts, point) - b_.block_starts.begin() - 1);
-    for (BlockId loop = m_.ir.blocks[block].loop; loop != ir::kNoBlock && b_.block_starts[loop] > from;
-         loop = m_.ir.blocks[loop].outer_loop) {
-      point = b_.block_starts[loop];
-      block = m_.ir.blocks[loop].dominator;
-    }
-    cost_ += frequency(m_.ir.blocks[block]) * static_cast<float>(width);
-    return point;
-  }
-
-  // Takes `reg` for a lane's ranges between two points, and gives the first range that goes on past them.
-  uint32_t take_piece(uint32_t reg, uint32_t range, uint32_t from, uint32_t until, bool choosy) {
-    for (; range != 0 && b_.ranges[range].start < until; range = b_.ranges[range].next) {
-      const uint32_t start = std::max(from, b_.ranges[range].start);
-      const uint32_t end = std::min(until, b_.ranges[range].end);
-      taken_.take(reg, start, end);
-      if (choosy) crowded_.take(reg, start, end);
-      if (end < b_.ranges[range].end) break;
-    }
-    return range;
-  }
-
-  bool split(BundleId id, bool choosy) {
-    const Bundles::Bundle& bundle = b_.bundles[id];
-    SmallVector<uint32_t, kMaxSplitWidth> rest;  // each lane's first range that has no register yet
-    for (uint32_t lane = 0; lane < bundle.width; ++lane) rest.push_back(b_.lanes[bundle.first_lane + lane].head);
-    for (uint32_t from = 0; std::ranges::any_of(rest, [](uint32_t range) { return range != 0; });) {
-      uint32_t next = UINT32_MAX;
-      uint8_t moving = 0;
-      for (uint32_t lane = 0; lane < bundle.width; ++lane) {
-        if (rest[lane] == 0) continue;
-        next = std::min(next, b_.ranges[rest[lane]].start);
-        moving |= b_.ranges[rest[lane]].start < from ? 1U << lane : 0;
-      }
-      from = std::max(from, next);
-      std::pair<uint32_t, uint32_t> best{};  // until when, and the register
-      for (uint32_t reg = 0; reg + bundle.width <= size_ && best.first != UINT32_MAX;
-           reg += Bundles::alignment(bundle)) {
-        uint32_t until = UINT32_MAX;
-        for (uint32_t lane = 0; lane < bundle.width; ++lane)
-          until = std::min(until, free_until(reg + lane, rest[lane], from));
-        best = std::max(best, {until, reg});
-      }
-      const uint32_t until = best.first == UINT32_MAX ? UINT32_MAX : place_move(from, best.first, bundle.width);
-      if (until <= from) return false;
-      const auto reg = static_cast<uint8_t>(best.second);
-      if (out_.first[id] == kUnset) {
-        out_.first[id] = reg;
-      } else {
-        out_.splits.push_back({id, from, reg, moving});
-      }
-      for (uint32_t lane = 0; lane < bundle.width; ++lane)
-        rest[lane] = take_piece(reg + lane, rest[lane], from, until, choosy);
-      from = until;
-    }
-    return true;
   }
 
   const Function& m_;
@@ -194,14 +127,14 @@ class Assigner {
   Assignment& out_;
   size_t earlier_splits_;
   std::vector<BundleId> order_;
-  Occupancy taken_;
-  Occupancy crowded_;  // also where a slow reader may still want the register
-  float cost_ = 0;
+  size_t wide_ = 0;  // of those, which come first
+  RegisterMap taken_;
+  RegisterMap crowded_;  // also where a slow reader may still want the register
 };
 
-void reserve_for_calls(const Function& m, const Bundles& bundles, const Plan& plan, File file, Occupancy& map) {
+void reserve_for_calls(const Function& m, const Bundles& bundles, const Plan& plan, File file, RegisterMap& map) {
   for (const InstId call : bundles.calls) {
-    const auto clobbered = plan.clobbers(callee_of(m, m[call]))[number_of(file)];
+    const auto clobbered = lost_at_call(m, plan, m[call], file);
     for (uint32_t reg = 0; reg < map.registers(); ++reg) {
       if (clobbered[reg]) map.take(reg, bundles.point(call) + kWritePoint, bundles.point(call) + kCopyOutPoint);
     }
@@ -214,7 +147,7 @@ void reserve_for_calls(const Function& m, const Bundles& bundles, const Plan& pl
   }
 }
 
-void reserve_past_budgets(const Function& m, const Bundles& bundles, const Budgets& budgets, Occupancy& map) {
+void reserve_past_budgets(const Function& m, const Bundles& bundles, const Budgets& budgets, RegisterMap& map) {
   for (BlockId id = 0; id < m.blocks.size(); ++id) {
     uint32_t budget = budgets.on_entry(id);
     uint32_t start = bundles.block_starts[id];
@@ -223,9 +156,9 @@ void reserve_past_budgets(const Function& m, const Bundles& bundles, const Budge
       start = end;
     };
     for (const InstId inst : m.blocks[id].body) {
-      if (Budgets::after(m, m[inst], budget) == budget) continue;
+      if (budgets.after(m[inst], budget) == budget) continue;
       close(bundles.point(inst) + kWritePoint);
-      budget = Budgets::after(m, m[inst], budget);
+      budget = budgets.after(m[inst], budget);
     }
     close(bundles.block_starts[id + 1]);
   }
@@ -233,17 +166,21 @@ void reserve_past_budgets(const Function& m, const Bundles& bundles, const Budge
 
 }  // namespace
 
-std::optional<float> assign(const Function& m, const Bundles& bundles, const Plan& plan, Room room, float tolerated,
-                            Assignment& assignment) {
-  if (bundles.roots[number_of(room.file)].empty()) return 0;
-  Occupancy reserved(bundles.block_starts.back(), room.limit);
+Outcome assign(const Function& m, const Bundles& bundles, const Plan& plan, Room room, float tolerated,
+               Assignment& assignment) {
+  if (bundles.roots[number_of(room.file)].empty()) return {};
+  RegisterMap reserved(bundles.block_starts.back(), room.limit);
   reserve_for_calls(m, bundles, plan, room.file, reserved);
-  if (room.file == File::R && room.budgets.varies()) reserve_past_budgets(m, bundles, room.budgets, reserved);
   Assigner assigner(m, bundles, room.file, room.limit, assignment);
+  if (room.file != File::R) return assigner.run(reserved, Packing::Tight);
+  if (room.budgets.varies()) reserve_past_budgets(m, bundles, room.budgets, reserved);
   // A subroutine's registers are lost to its callers, so it takes as few as it can.
-  if (room.file != File::R || !m.ir.is_kernel) return assigner.run(reserved, false);
-  const std::optional<float> cost = assigner.run(reserved, true);
-  return cost && *cost <= tolerated ? cost : assigner.run(reserved, false);
+  if (m.ir.is_kernel) {
+    if (const Outcome outcome = assigner.run(reserved, Packing::Choosy); outcome.fits() && outcome.moves <= tolerated)
+      return outcome;
+  }
+  const Outcome outcome = assigner.run(reserved, Packing::Tight);
+  return outcome.kind == Outcome::NoRun ? assigner.run(reserved, Packing::ByPins) : outcome;
 }
 
 }  // namespace warpsmith::codegen

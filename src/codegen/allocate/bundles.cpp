@@ -4,15 +4,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "codegen/in_flight.h"
-
 namespace warpsmith::codegen {
-namespace {
-
-// ptxas never gives a warpgroup product a lower register, and setmaxnreg cannot go below this either.
-constexpr uint8_t kLowestMatrixRegister = 24;
-
-}  // namespace
 
 Bundles::Bundles(const Function& function, const Liveness& live, Thrift thrift)
     : m_(function), thrift_(thrift), points_(m_.insts.size()), first_run_(m_.insts.size()) {
@@ -23,6 +15,8 @@ Bundles::Bundles(const Function& function, const Liveness& live, Thrift thrift)
     bundles.push_back({.parent = i, .first_lane = i, .file = m_[Reg{i}].file});
   number_points();
   find_ranges(live);
+  if (!products_.empty() && !thrift.serialises) find_flights();
+  for (const InstId product : products_) hold_fragments(product);
   for (const Block& block : m_.blocks) {
     for (const InstId id : block.body) {
       if (m_[id].def_count > 1) group_results(m_[id]);
@@ -34,7 +28,7 @@ Bundles::Bundles(const Function& function, const Liveness& live, Thrift thrift)
   std::ranges::stable_sort(hottest_first, std::greater(),
                            [this](BlockId id) { return m_.ir.blocks[id].cold ? 0 : 1 + m_.ir.blocks[id].depth; });
   for (const BlockId block : hottest_first) {
-    if (thrift != Thrift::Copy) join_phis(block);
+    join_phis(block);
     for (const InstId id : m_.blocks[block].body) {
       first_run_[id] = static_cast<uint32_t>(run_places_.size());
       const auto uses = m_.uses(m_[id]);
@@ -43,8 +37,8 @@ Bundles::Bundles(const Function& function, const Liveness& live, Thrift thrift)
       }
     }
   }
-  pin_flights();
-  if (thrift == Thrift::None) for_each_instruction(m_, [this](InstId id) { work_in_place(m_[id]); });
+  for (const InstId product : products_) hold_results(product);
+  for_each_instruction(m_, [this](InstId id) { work_in_place(m_[id]); });
   find_bank_rivals();
   for (BundleId id = 1; id < bundles.size(); ++id) {
     const Bundle& bundle = bundles[id];
@@ -168,22 +162,54 @@ LanePlace Bundles::group_sources(InstId id, std::span<const Ref> run) {
     const LanePlace place = find(use.reg);
     return LanePlace{place.bundle, place.lane - use.index};
   };
+  // A lane that is free at this point may not stay so while an MMA is in flight.
+  const bool lends_lanes = file != File::R || !is_matrix_product(m_[id]);
   const auto hosts = [&](const Ref& use) {
     const LanePlace first = start_for(use);
     const Bundle& bundle = bundles[first.bundle];
     return first.lane >= 0 && first.lane + width <= bundle.width && first.lane % alignment({.width = width}) == 0 &&
-           can_host(first, run, at, bundle.scratch == scratch);
+           can_host(first, run, at, lends_lanes && bundle.scratch == scratch);
   };
-  const auto host = std::ranges::find_if(run, hosts);
+  const bool apart = std::ranges::any_of(run, [&](const Ref& use) { return must_copy(id, use); });
+  const auto host = apart ? run.end() : std::ranges::find_if(run, hosts);
   const LanePlace first = host != run.end() ? start_for(*host) : LanePlace{add_bundle(file, width, scratch), 0};
   for (const Ref& use : run) {
     const LanePlace wanted = find({first.bundle, first.lane + use.index});
     const LanePlace now = find(use.reg);
-    const bool harmless =
-        now.bundle == wanted.bundle || (thrift_ != Thrift::Copy && can_host(start_for(use), run, at, true));
-    if (!harmless || !unite(wanted, now)) occupy(wanted, at, at + 1);
+    const bool harmless = now.bundle == wanted.bundle || (apart ? bundles[now.bundle].width == 1 && !must_copy(id, use)
+                                                                : can_host(start_for(use), run, at, lends_lanes));
+    if (harmless && unite(wanted, now)) continue;
+    occupy(wanted, at, at + 1);
+    occupy_in_flight(wanted, id);
   }
   return first;
+}
+
+bool Bundles::must_copy(InstId id, const Ref& use) {
+  if (is_matrix_product(m_[id]) && is_made_in_flight(use.reg, id)) return true;
+  const File file = m_[use.reg].file;
+  // A pair of uniform registers is usually the descriptor that every access needs.
+  if (!thrift_.copies_runs[number_of(file)] || (file == File::UR && use.width == 2)) return false;
+  const LanePlace place = find(use.reg);
+  const Range& range = ranges[lane(place).head];
+  return bundles[place.bundle].width > 1 || range.next != 0 || range.start < block_starts[m_[id].block] ||
+         range.end > points_[id] + kWritePoint;
+}
+
+std::vector<Bundles::Run> Bundles::wide_operands(File file) const {
+  std::vector<Run> all;
+  for (const Block& block : m_.blocks) {
+    for (const InstId id : block.body) {
+      const uint8_t lowest = is_matrix_product(m_[id]) ? kLowestMatrixRegister : 0;
+      for_each_run(id, [&](LanePlace first, uint8_t width) {
+        if (bundles[first.bundle].file != file) return;
+        all.push_back({first, width, lowest, points_[id], points_[id] + kPoints});
+        for (const Stretch& stretch : flight_of(id)) all.push_back({first, width, lowest, stretch.start, stretch.end});
+      });
+    }
+  }
+  std::ranges::stable_sort(all, {}, [](const Run& run) { return std::pair(run.first.bundle, run.start); });
+  return all;
 }
 
 // Whoever overwrites the source of a slow reader must wait for it to be read, unless that is the reader itself.
@@ -195,46 +221,6 @@ void Bundles::work_in_place(const Inst& inst) {
     return bundles[place.bundle].width == 1 && bundles[place.bundle].file == File::R;
   };
   if (is_word(result) && is_word(source)) unite(result, source);
-}
-
-// A product's registers stay taken until the wait that retires it.
-void Bundles::pin_flights() {
-  const std::vector<Flights> on_entry = flights_on_entry(m_);
-  const auto pin_run = [this](LanePlace first, int width, uint32_t start, uint32_t end) {
-    first = find(first);
-    if (bundles[first.bundle].file != File::R) return;
-    if (width > 1) bundles[first.bundle].lowest = kLowestMatrixRegister;
-    for (int i = 0; i < width; ++i) occupy({first.bundle, first.lane + i}, start, end);
-  };
-  const auto pin = [&](InstId id, uint32_t start, uint32_t end) {
-    if (thrift_ != Thrift::None && start != points_[id]) return;
-    if (thrift_ == Thrift::Copy) end = start + kCopyOutPoint;
-    pin_run(find(m_.defs(m_[id])[0].reg), m_[id].def_count, start, end);
-    const LanePlace* run = runs(id);
-    for (const Ref& use : m_.uses(m_[id])) {
-      if (starts_free_run(use)) pin_run(*run++, use.width, start, end);
-      if (use.width == 1) pin_run(find(use.reg), 1, start, end);
-    }
-  };
-  for (BlockId block = 0; block < on_entry.size(); ++block) {
-    Flights flights = on_entry[block];
-    const auto pin_until = [&](const Flight& flight, uint32_t end) {
-      const bool from_here =
-          std::ranges::find(on_entry[block], flight.product, &Flight::product) == on_entry[block].end();
-      if (!from_here) pin(flight.product, block_starts[block], end);
-      if (m_[flight.product].block == block && points_[flight.product] < end)
-        pin(flight.product, points_[flight.product], end);
-    };
-    for (const InstId id : m_.blocks[block].body) {
-      if (m_[id].timing == isa::TimingClass::GmmaWait) {
-        for (const Flight& flight : flights) {
-          if (flight.age > m_.operands(m_[id]).back().value) pin_until(flight, points_[id]);
-        }
-      }
-      advance(m_, id, flights);
-    }
-    for (const Flight& flight : flights) pin_until(flight, block_starts[block + 1]);
-  }
 }
 
 }  // namespace warpsmith::codegen

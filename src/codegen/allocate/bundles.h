@@ -2,7 +2,7 @@
 //
 // A bundle is an aligned run of lanes. Values that follow one another in a lane need no copy between them, and values
 // in neighbouring lanes need none to form a wide operand. Each lane keeps its own ranges, so a register is taken only
-// while it holds something. Ranges are never split: where two wishes conflict, one of them gets a copy.
+// while it holds something. Where two wishes conflict, one of them gets a copy.
 #pragma once
 
 #include "codegen/liveness.h"
@@ -20,11 +20,13 @@ struct LanePlace {
 };
 
 // What to give up when registers do not suffice.
-enum class Thrift : uint8_t {
-  None,
-  Serialise,  // a matrix product's registers may be reused once its block has ended, at the price of a wait
-  Copy,       // as well, phis and wide sources become copies, so that no bundle outlasts one of its values
+struct Thrift {
+  bool serialises = false;  // an MMA's registers may be reused while it is in flight, at the price of a wait
+  std::array<bool, kFiles> copies_runs{};  // a value that lives for long is copied into a wide operand
 };
+
+// ptxas never gives a warpgroup MMA a lower register, and setmaxnreg cannot go below this either.
+constexpr uint8_t kLowestMatrixRegister = 24;
 
 class Bundles {
  public:
@@ -61,6 +63,13 @@ class Bundles {
     uint8_t reg;
   };
 
+  // Lanes that must lie side by side for these whole instructions.
+  struct Run {
+    LanePlace first;
+    uint8_t width, lowest;
+    uint32_t start, end;
+  };
+
   Bundles(const Function& function, const Liveness& live, Thrift thrift);
 
   LanePlace find(LanePlace place) const;
@@ -74,12 +83,27 @@ class Bundles {
   static bool starts_free_run(const Ref& use) {
     return use.width > 1 && use.index == 0 && use.tied == kUnset && use.fixed == kUnset;
   }
+  // By bundle, then by point.
+  std::vector<Run> wide_operands(File file) const;
   uint32_t point(InstId id) const { return points_[id]; }
+  BlockId block_at(uint32_t point) const;
+  uint32_t index_of_lane(LanePlace place) const { return bundles[place.bundle].first_lane + place.lane; }
+
+  // Calls `test(lane, range)` until one fails.
+  template <typename Test>
+  bool all_ranges(const Bundle& bundle, Test test) const {
+    for (uint32_t lane = 0; lane < bundle.width; ++lane) {
+      for (uint32_t at = lanes[bundle.first_lane + lane].head; at != 0; at = ranges[at].next) {
+        if (!test(lane, ranges[at])) return false;
+      }
+    }
+    return true;
+  }
 
   std::vector<Bundle> bundles;
   std::vector<Lane> lanes;
   std::vector<Range> ranges{1};
-  std::array<std::vector<BundleId>, kFiles> roots;  // those that need registers
+  std::array<std::vector<BundleId>, kFiles + 1> roots;  // those that need registers or spill slots
   std::vector<Rival> rivals{1};
   std::vector<Fixed> fixed;
   std::vector<InstId> calls;
@@ -87,13 +111,31 @@ class Bundles {
   bool has_scratch = false;
 
  private:
+  // Part of an MMA's flight, within one block.
+  struct Stretch {
+    InstId product;
+    uint32_t start, end;
+  };
+
+  // Calls `visit(first place, width)` for each wide operand that is free to go anywhere.
+  template <typename Visit>
+  void for_each_run(InstId id, Visit visit) const {
+    for (const Ref& def : m_.defs(m_[id])) {
+      if (starts_free_run(def)) visit(find(def.reg), def.width);
+    }
+    const LanePlace* run = runs(id);
+    for (const Ref& use : m_.uses(m_[id])) {
+      if (starts_free_run(use)) visit(find(*run++), use.width);
+    }
+  }
+
   // ranges.cpp
   void number_points();
   void find_ranges(const Liveness& live);
   void find_ranges(InstId id, uint32_t block_start);
   void cover(Reg reg, uint32_t start, uint32_t end, uint32_t linger);
   void begin_at(Reg reg, uint32_t point, uint32_t linger_if_dead);
-  Lane& lane(LanePlace place) { return lanes[bundles[place.bundle].first_lane + place.lane]; }
+  Lane& lane(LanePlace place) { return lanes[index_of_lane(place)]; }
   uint32_t seek(const Lane& lane, uint32_t point) const;
   bool overlap(const Lane& a, const Lane& b) const;
   bool is_free(const Lane& lane, uint32_t point) const;
@@ -109,7 +151,15 @@ class Bundles {
   LanePlace group_sources(InstId id, std::span<const Ref> run);
   bool can_host(LanePlace first, std::span<const Ref> run, uint32_t point, bool copies_allowed);
   void work_in_place(const Inst& inst);
-  void pin_flights();
+  bool must_copy(InstId id, const Ref& use);
+
+  // flights.cpp
+  void find_flights();
+  std::span<const Stretch> flight_of(InstId id) const;
+  bool is_made_in_flight(Reg reg, InstId product) const;
+  void occupy_in_flight(LanePlace place, InstId product);
+  void hold_fragments(InstId product);
+  void hold_results(InstId product);
 
   // banks.cpp
   void find_bank_rivals();
@@ -119,6 +169,8 @@ class Bundles {
   Thrift thrift_;
   IdVector<InstId, uint32_t> points_, first_run_;
   std::vector<LanePlace> run_places_;
+  std::vector<InstId> products_;
+  std::vector<Stretch> flights_;  // by MMA
 };
 
 }  // namespace warpsmith::codegen

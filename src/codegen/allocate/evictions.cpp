@@ -5,37 +5,33 @@
 #include <algorithm>
 #include <utility>
 
-#include "support/error.h"
-
 namespace warpsmith::codegen {
 namespace {
 
-constexpr float kRemakeCost = 0.25F;
+constexpr float kRematerialisingCost = 0.25F;
 constexpr float kMatrixCost = 1000;  // touching a product's register stalls its pipeline
 
 class Chooser {
  public:
-  Chooser(const Function& m, const Liveness& live, const Plan& plan, const Remaker& remaker, File file,
-          bool only_remake)
+  Chooser(const Function& m, const Liveness& live, const Rematerialiser& rematerialiser, Room room,
+          bool only_rematerialise)
       : m_(m),
         live_(live),
-        plan_(plan),
-        remaker_(remaker),
-        file_(file),
-        only_remake_(only_remake),
+        rematerialiser_(rematerialiser),
+        room_(room),
+        file_(room.file),
+        only_rematerialise_(only_rematerialise),
         states_(m.regs.size()) {
     list_uses();
   }
 
-  Evictions run(int limit, const Budgets& budgets) {
-    const int margin = static_cast<int>(budgets.on_entry(0)) - limit;
+  Evictions run() {
     for (block_ = 0; block_ < m_.blocks.size() && result_.enough; ++block_) {
-      uint32_t budget = budgets.on_entry(block_);
-      const auto room = [&] { return file_ == File::R ? static_cast<int>(budget) - margin : limit; };
-      enter_block(room());
+      uint32_t budget = room_.budgets.on_entry(block_);
+      enter_block(room_.under(budget));
       for (const InstId id : m_.blocks[block_].body) {
-        budget = Budgets::after(m_, m_[id], budget);
-        if (result_.enough) step(m_[id], room());
+        const uint32_t before = std::exchange(budget, room_.budgets.after(m_[id], budget));
+        if (result_.enough) step(m_[id], std::min(room_.under(before), room_.under(budget)));
       }
       leave_block();
     }
@@ -133,9 +129,9 @@ class Chooser {
                                   result_.block_starts[loop]);
       reloads = std::max(reloads, weight(uses_[state.next - 1].block));
     }
-    const uint8_t remake = remaker_.cost(reg);
-    const float cost = remake != Remaker::kNever ? kRemakeCost * static_cast<float>(remake) * reloads
-                                                 : reloads + (state.stored ? 0 : weight(home));
+    const uint8_t steps = rematerialiser_.cost(reg);
+    const float cost = steps != Rematerialiser::kNever ? kRematerialisingCost * static_cast<float>(steps) * reloads
+                                                       : reloads + (state.stored ? 0 : weight(home));
     return static_cast<float>(until - position_) / (state.in_product ? kMatrixCost * cost : cost);
   }
 
@@ -144,25 +140,34 @@ class Chooser {
     if (static_cast<int>(held_.size()) <= limit) return;
     ranked_.clear();
     for (const Reg reg : held_) {
-      if (next_use(reg) != busy && &m_[m_[reg].def] != inst && !(only_remake_ && remaker_.cost(reg) == Remaker::kNever))
+      if (next_use(reg) != busy && &m_[m_[reg].def] != inst &&
+          !(only_rematerialise_ && rematerialiser_.cost(reg) == Rematerialiser::kNever))
         ranked_.emplace_back(-benefit(reg), reg);
     }
-    const size_t excess = held_.size() - std::max(0, limit);
-    result_.enough = excess <= ranked_.size();
-    if (!result_.enough && only_remake_) return;
-    if (!result_.enough)
-      fail("Register allocation failed: an instruction of '{}' does not fit in {} registers", m_.ir.name,
-           plan_.max_registers);
+    size_t excess = held_.size() - std::max(0, limit);
+    result_.enough = excess <= ranked_.size() || !only_rematerialise_;
+    excess = std::min(excess, ranked_.size());
+    if (!result_.enough || excess == 0) return;
     std::ranges::nth_element(ranked_, ranked_.begin() + static_cast<ptrdiff_t>(excess - 1));
-    for (const auto& [rank, reg] : std::span(ranked_).first(excess)) {
-      drop(reg);
-      states_[reg].gone = states_[reg].stored = true;
-      result_.evicted.emplace_back(reg, position_);
-      // One that is not used before this is only moved.
-      const bool repeated = states_[reg].next != states_[reg].first ||
-                            m_.ir.blocks[m_[m_[reg].def].block].depth < m_.ir.blocks[block_].depth;
-      if (repeated) result_.cost += static_cast<float>(remaker_.cost(reg)) * weight(block_);
-    }
+    for (const auto& [rank, reg] : std::span(ranked_).first(excess)) evict(reg);
+  }
+
+  void evict(Reg reg) {
+    drop(reg);
+    states_[reg].gone = states_[reg].stored = true;
+    result_.evicted.emplace_back(reg, position_);
+    // One that is not used before this is only moved.
+    const bool repeated = states_[reg].next != states_[reg].first ||
+                          m_.ir.blocks[m_[m_[reg].def].block].depth < m_.ir.blocks[block_].depth;
+    if (repeated) result_.cost += static_cast<float>(rematerialiser_.cost(reg)) * weight(block_);
+  }
+
+  // Keeping such a phi in a register would reload it on each of those edges.
+  bool arrives_spilled(const Inst& phi) const {
+    const auto is_spilled = [this](const Ref& input) {
+      return states_[input.reg].gone && rematerialiser_.cost(input.reg) == Rematerialiser::kNever;
+    };
+    return m_.ir.blocks[block_].loop != block_ && std::ranges::count_if(m_.uses(phi), is_spilled) >= 2;
   }
 
   void enter_block(int limit) {
@@ -174,7 +179,11 @@ class Chooser {
     for (const Reg reg : live_.in[block_]) {
       if (!states_[reg].gone || next_use(reg) < loop_end) hold(reg);
     }
-    for (const InstId phi : m_.blocks[block_].phis) hold(m_.defs(m_[phi])[0].reg);
+    for (const InstId phi : m_.blocks[block_].phis) {
+      const Reg result = m_.defs(m_[phi])[0].reg;
+      hold(result);
+      if (arrives_spilled(m_[phi])) evict(result);
+    }
     make_room(limit, position_, nullptr);
   }
 
@@ -185,14 +194,12 @@ class Chooser {
 
   void step(const Inst& inst, int limit) {
     ++position_;
-    for (const Ref& use : m_.uses(inst)) hold(use.reg);
+    for (const Ref& use : m_.uses(inst)) {
+      if (!awaits_products(inst)) hold(use.reg);
+    }
     make_room(limit, position_, nullptr);
     for (const Ref& use : m_.uses(inst)) pass(use.reg);
-    if (inst.pseudo == Pseudo::Call) {
-      auto clobbered = plan_.clobbers(callee_of(m_, inst))[number_of(file_)];
-      if (file_ == File::R) clobbered.reset(kStackPointer);
-      make_room(std::max(0, limit - static_cast<int>(clobbered.count())), position_, nullptr);
-    }
+    if (inst.pseudo == Pseudo::Call) make_room(room_.budgets.survivors(inst, file_, limit), position_, nullptr);
     for (const Ref& def : m_.defs(inst)) hold(def.reg);
     make_room(limit, position_, &inst);
     for (const Ref& def : m_.defs(inst)) drop_if_dead(def.reg);
@@ -208,10 +215,10 @@ class Chooser {
 
   const Function& m_;
   const Liveness& live_;
-  const Plan& plan_;
-  const Remaker& remaker_;
+  const Rematerialiser& rematerialiser_;
+  Room room_;
   File file_;
-  bool only_remake_;
+  bool only_rematerialise_;
   IdVector<Reg, State> states_;
   std::vector<Use> uses_;
   std::vector<Reg> held_;
@@ -223,9 +230,9 @@ class Chooser {
 
 }  // namespace
 
-Evictions choose_evictions(const Function& m, const Liveness& live, const Plan& plan, const Remaker& remaker, Room room,
-                           bool only_remake) {
-  return Chooser(m, live, plan, remaker, room.file, only_remake).run(room.limit, room.budgets);
+Evictions choose_evictions(const Function& m, const Liveness& live, const Rematerialiser& rematerialiser, Room room,
+                           bool only_rematerialise) {
+  return Chooser(m, live, rematerialiser, room, only_rematerialise).run();
 }
 
 }  // namespace warpsmith::codegen

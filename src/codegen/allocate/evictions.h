@@ -2,7 +2,7 @@
 #pragma once
 
 #include "codegen/allocate/allocate.h"
-#include "codegen/allocate/remake.h"
+#include "codegen/allocate/rematerialise.h"
 
 namespace warpsmith::codegen {
 
@@ -14,8 +14,9 @@ struct Evictions {
   bool enough = true;
 };
 
-// With `only_remake` it stores nothing, and gives up at the first point where that is not enough.
-Evictions choose_evictions(const Function& m, const Liveness& live, const Plan& plan, const Remaker& remaker, Room room,
-                           bool only_remake);
+// With `only_rematerialise` it stores nothing, and gives up at the first point where that is not enough. Without,
+// it evicts all that it can at such a point, and goes on.
+Evictions choose_evictions(const Function& m, const Liveness& live, const Rematerialiser& rematerialiser, Room room,
+                           bool only_rematerialise);
 
 }  // namespace warpsmith::codegen

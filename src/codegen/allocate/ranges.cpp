@@ -24,6 +24,10 @@ void Bundles::number_points() {
   block_starts.push_back(next);
 }
 
+BlockId Bundles::block_at(uint32_t point) const {
+  return static_cast<BlockId>(std::ranges::upper_bound(block_starts, point) - block_starts.begin() - 1);
+}
+
 // Ranges arrive last first.
 void Bundles::cover(Reg reg, uint32_t start, uint32_t end, uint32_t linger) {
   Lane& own = lanes[index_of(reg)];
@@ -57,6 +61,8 @@ void Bundles::find_ranges(InstId id, uint32_t block_start) {
     has_scratch |= bundles[index_of(def.reg)].scratch = !inst.converged && is_uniform(m_[def.reg].file);
   }
   if (inst.pseudo == Pseudo::Call) calls.push_back(id);
+  has_scratch |= inst.pseudo == Pseudo::Call;  // the callee may use them while other threads are elsewhere
+  if (is_matrix_product(inst)) products_.push_back(id);
   const uint32_t linger =
       !timing.reads_late ? 0 : kPoints * (timing.pipe == isa::Pipe::Memory ? kMemoryLinger : kOtherLinger);
   for (const Ref& use : m_.uses(inst)) {

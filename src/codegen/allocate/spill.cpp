@@ -1,5 +1,15 @@
-// Rewrites the uses of evicted values, staying in SSA without new phis. A value is saved once, where it is defined. A
-// use takes the latest reload if that dominates it and nothing has evicted it since, and otherwise gets a new one.
+// Rewrites the uses of evicted values, and stays in SSA form without new phis for registers.
+//
+// Each such value is either rematerialised or has a home: a spill slot, or a register of the next larger file. Homes
+// are SSA values too, so coalescing and assignment treat them like any other. A value is saved to its home once, where
+// it is defined. A use takes the latest reload if that dominates it and nothing has evicted the value since, and
+// otherwise gets a new one. A phi that is evicted at the head of its block becomes a phi of homes:
+//
+//   x = phi(a, b)        becomes      home(x) = phi(home(a), home(b))
+//   use x                             x2 = reload home(x)
+//                                     use x2
+//
+// It may run again on its own output, and then repeats a reload instead of saving what that loaded.
 #include <algorithm>
 #include <utility>
 
@@ -9,16 +19,15 @@
 namespace warpsmith::codegen {
 namespace {
 
-using ir::state::kSpills;
-
-constexpr int kMaxRemakeDepth = 4;
+constexpr int kMaxRematerialisedDepth = 4;
 
 class Spiller : Builder {
  public:
-  Spiller(Function& function, const Plan& plan, const Remaker& remaker, Evictions evictions, bool reload_always)
+  Spiller(Function& function, const Plan& plan, const Rematerialiser& rematerialiser, Evictions evictions,
+          bool reload_always)
       : Builder(function),
         plan_(plan),
-        remaker_(remaker),
+        rematerialiser_(rematerialiser),
         e_(std::move(evictions)),
         reload_always_(reload_always),
         index_(m.regs.size()),
@@ -26,166 +35,151 @@ class Spiller : Builder {
     if (m[e_.evicted[0].first].file == File::P) find_flags();
     for (size_t i = 0; i < e_.evicted.size(); ++i) {
       const Reg reg = e_.evicted[i].first;
-      if (index_[reg] == 0) index_[reg] = add_value(reg, i);
+      if (index_[reg] == 0) add_value(reg, i);
       values_.back().end = i + 1;
     }
   }
 
   void run() {
     for (BlockId id = 0; id < m.blocks.size(); ++id) take_out_phis(id);
+    save_shared_inputs();
     std::vector<InstId> body;
     for (BlockId id = 0; id < m.blocks.size(); ++id) {
       body.assign(m.blocks[id].body.begin(), m.blocks[id].body.end());
       m.blocks[id].body.clear();
       enter(here_ = id);
       position_ = e_.block_starts[id];
-      begin_block();
+      converged = !body.empty() && m[body[0]].converged;
+      for (const InstId phi : m.blocks[id].phis) define(m.defs(m[phi])[0].reg);
       for (const InstId inst : body) rewrite(inst);
       ++position_;
       converged = m.blocks[id].converged_out && plan_.lasting_uniforms;
       if (m.ir.blocks[id].successors.size() == 1) feed_phis(m.ir.blocks[id].successors[0]);
     }
     for (BlockId id = 0; id < m.blocks.size(); ++id) {
-      for (const ShelvedPhi& shelved : shelved_[id]) {
-        if (shelved.replacement != InstId::None) m.blocks[id].phis.push_back(shelved.replacement);
-      }
+      for (const HomePhi& phi : home_phis_[id]) m.blocks[id].phis.push_back(phi.replacement);
     }
   }
 
  private:
-  // Where a value is kept meanwhile.
-  struct Shelf {
-    Reg reg = Reg::None;
-    uint32_t offset = 0;  // in the frame, if it has no register
-  };
   struct Spilled {
-    Reg original;
+    Reg reg;
     size_t first = 0, end = 0;  // its evictions
-    bool remade = false;
-    Shelf shelf;
-    Reg name = Reg::None;  // what holds it now
+    Reg home = Reg::None;       // None if it is rematerialised
+    Reg name = Reg::None;       // what holds it now
     uint32_t since = 0;
+
+    bool rematerialised() const { return home == Reg::None; }
   };
-  // A phi that lives on its shelf. Its inputs go to `inbox`, which is another slot if a phi still needs the old value.
-  struct ShelvedPhi {
-    InstId original;
-    InstId replacement;  // a phi of shelves, if those are registers
-    Shelf inbox;
+  struct HomePhi {
+    InstId original, replacement;
   };
 
-  // A predicate that the program turns into 0 or 1 anyway needs no other shelf.
+  // A predicate that the program turns into 0 or 1 anyway needs no other home.
   void find_flags() {
     flags_.resize(m.regs.size());
     for_each_instruction(m, [this](InstId id) {
-      const Inst& inst = m[id];
-      if (inst.opcode.op != isa::Op::SEL || inst.use_count != 1) return;
-      const auto operands = m.operands(inst);
-      if (operands[1] == isa::Operand{} && operands[2] == imm(1).operand && operands[3].flags == isa::Operand::kNegate)
-        flags_[m.uses(inst)[0].reg] = id;
+      if (makes_flag(m, m[id])) flags_[m.uses(m[id])[0].reg] = id;
     });
   }
 
   // The instruction goes, since saving the predicate does its work.
-  Shelf adopt_flag(InstId id) {
+  Reg adopt_flag(InstId id) {
     m[id].block = ir::kNoBlock;
-    return {m.defs(m[id])[0].reg};
+    const Reg flag = m.defs(m[id])[0].reg;
+    m[flag].stands_for = m.original(m.uses(m[id])[0].reg);
+    return flag;
   }
 
-  uint32_t add_value(Reg reg, size_t first_eviction) {
+  void add_value(Reg reg, size_t first_eviction) {
     const bool flagged = flags_.size() != 0 && flags_[reg] != InstId::None;
-    const bool remade = !flagged && remaker_.cost(reg) != Remaker::kNever;
-    values_.push_back({reg, first_eviction, 0, remade,
-                       remade    ? Shelf{}
-                       : flagged ? adopt_flag(flags_[reg])
-                                 : new_shelf(reg)});
-    return static_cast<uint32_t>(values_.size() - 1);
+    const Reg home = flagged                                               ? adopt_flag(flags_[reg])
+                     : rematerialiser_.cost(reg) != Rematerialiser::kNever ? Reg::None
+                                                                           : new_home(reg);
+    index_[reg] = static_cast<uint32_t>(values_.size());
+    values_.push_back({reg, first_eviction, first_eviction, home});
   }
   Spilled* spilled(Reg reg) {
     return index_of(reg) < index_.size() && index_[reg] != 0 ? &values_[index_[reg]] : nullptr;
   }
 
-  Shelf new_shelf(Reg reg) {
-    if (m[reg].file != File::R) return {new_reg(m[reg].file == File::UP ? File::P : File::R)};
-    m.uses_stack = true;
-    return {Reg::None, std::exchange(m.frame_bytes, m.frame_bytes + 4)};
-  }
-  static Arg slot(Shelf shelf) {
-    return literal({.kind = isa::Kind::Mem, .reg = kStackPointer, .value = shelf.offset});
+  Reg stand_in(Reg reg, File file) { return m.regs.add({.file = file, .stands_for = m.original(reg)}); }
+
+  Reg new_home(Reg reg) {
+    const File file = m[reg].file;
+    m.uses_stack |= file == File::R;
+    return stand_in(reg, file == File::R ? kSlotFile : file == File::UP ? File::P : File::R);
   }
 
-  void save(Reg from, Shelf shelf) {
+  void save(Reg from, Reg home) {
     if (m[from].file == File::P) {
-      emit("SEL"_op, {def(shelf.reg), RZ, imm(1), pred(!Src(from))});
-    } else if (m[from].file != File::R) {
-      emit_copy(*this, shelf.reg, from);
+      emit("SEL"_op, {def(home), RZ, imm(1), pred(!Src(from))});
     } else {
-      m[emit("STL"_op, {slot(shelf), reg(from)})].effects.writes = kSpills;
-      m.spill_stores += 4;
+      m[from].file == File::R ? emit_spill(*this, home, from) : emit_copy(*this, home, from);
     }
   }
 
-  Reg restore(Reg original, Shelf shelf) {
-    const File file = m[original].file;
-    if (file == File::P) return compute("ISETP.NE.AND"_op, {PT, reg(shelf.reg), RZ, PT}, File::P);
-    const Reg copy = new_reg(file);
-    if (file != File::R) {
-      emit_copy(*this, copy, shelf.reg);
+  Reg restore(const Spilled& value) {
+    const File file = m[value.reg].file;
+    const Reg copy = stand_in(value.reg, file);
+    if (file == File::P) {
+      emit("ISETP.NE.AND"_op, {def(copy), PT, reg(value.home), RZ, PT});
     } else {
-      m[emit("LDL"_op, {def(copy), slot(shelf)})].effects.reads = kSpills;
-      m.spill_loads += 4;
+      file == File::R ? emit_reload(*this, copy, value.home) : emit_copy(*this, copy, value.home);
     }
     return copy;
   }
 
   Reg bring_back(const Spilled& value) {
-    const Reg name = value.remade ? remake(value.original, 0) : restore(value.original, value.shelf);
-    originals_.resize(m.regs.size());
-    originals_[name] = value.original;
+    const Reg name = value.rematerialised() ? rematerialise(value.reg, 0) : restore(value);
+    brought_back_.resize(m.regs.size());
+    brought_back_[name] = value.reg;
     return name;
   }
 
-  Reg remake(Reg reg, int depth) {
+  Reg rematerialise_source(Reg user, Reg source, int depth) {
+    if (index_of(source) < brought_back_.size() && brought_back_[source] != Reg::None) source = brought_back_[source];
+    const Spilled* evicted = spilled(source);
+    if (evicted != nullptr && block == here_ && still_holds(*evicted)) return evicted->name;
+    if (evicted != nullptr && !evicted->rematerialised()) return restore(*evicted);
+    const bool at_hand = evicted == nullptr && !rematerialiser_.repeats_source(user, source);
+    return at_hand || depth == kMaxRematerialisedDepth ? source : rematerialise(source, depth + 1);
+  }
+
+  Reg rematerialise(Reg reg, int depth) {
     const InstId maker = m[reg].def;
     SmallVector<Reg, 8> sources;
-    for (uint32_t i = 0; i < m[maker].use_count; ++i) {
-      Reg source = m.uses(m[maker])[i].reg;
-      if (index_of(source) < originals_.size() && originals_[source] != Reg::None) source = originals_[source];
-      const Spilled* evicted = spilled(source);
-      const bool at_hand = evicted == nullptr && !remaker_.remakes_source(reg, source);
-      if (evicted != nullptr && block == here_ && still_holds(*evicted)) {
-        sources.push_back(evicted->name);
-      } else if (at_hand || (depth == kMaxRemakeDepth && (evicted == nullptr || evicted->remade))) {
-        sources.push_back(source);
-      } else {
-        sources.push_back(evicted == nullptr || evicted->remade ? remake(source, depth + 1)
-                                                                : restore(source, evicted->shelf));
-      }
-    }
+    for (uint32_t i = 0; i < m[maker].use_count; ++i)
+      sources.push_back(rematerialise_source(reg, m.uses(m[maker])[i].reg, depth));
     const InstId copy = clone(maker);
     for (size_t i = 0; i < sources.size(); ++i) m.uses(m[copy])[i].reg = sources[i];
+    for (size_t i = 0; i < m[copy].def_count; ++i)
+      m[m.defs(m[copy])[i].reg].stands_for = m.original(m.defs(m[maker])[i].reg);
     return m.defs(m[copy])[m.defs(m[maker])[0].reg == reg ? 0 : 1].reg;
   }
 
   bool evicted_in(const Spilled& value, uint32_t start, uint32_t end) const {
     const auto own = std::span(e_.evicted).subspan(value.first, value.end - value.first);
-    const auto next = std::ranges::lower_bound(own, std::pair(value.original, start));
+    const auto next = std::ranges::lower_bound(own, std::pair(value.reg, start));
     return next != own.end() && next->second < end;
   }
   uint32_t end_of_loop(BlockId header) const { return e_.block_starts[m.ir.blocks[header].loop_end]; }
 
   bool still_holds(const Spilled& value) const {
-    if (value.name == Reg::None || reload_always_) return false;
-    const BlockId home = m[m[value.name].def].block;
-    if (home != block && (m.ir.irreducible || !m.ir.dominates(home, block))) return false;
+    if (value.name == Reg::None) return false;
+    if (value.first == value.end) return true;
+    const BlockId from = m[m[value.name].def].block;
+    if (reload_always_ || (from != block && (m.ir.irreducible || !m.ir.dominates(from, block)))) return false;
     // What parted threads load into a uniform register does not last.
     if (is_uniform(m[value.name].file) && (!m[m[value.name].def].converged || m.ir.blocks[block].doomed)) return false;
     uint32_t end = position_;
-    for (BlockId loop = m.ir.blocks[block].loop; loop != ir::kNoBlock && home < loop;
+    for (BlockId loop = m.ir.blocks[block].loop; loop != ir::kNoBlock && from < loop;
          loop = m.ir.blocks[loop].outer_loop)
       end = end_of_loop(loop);
     return !evicted_in(value, value.since, end);
   }
 
+  // A reload goes before any loop that does not evict the value.
   Reg use(Reg reg) {
     Spilled* value = spilled(reg);
     if (value == nullptr) return reg;
@@ -209,7 +203,29 @@ class Spiller : Builder {
     if (value == nullptr) return;
     value->name = reg;
     value->since = position_;
-    if (!value->remade) save(reg, value->shelf);
+    if (!value->rematerialised()) save(reg, value->home);
+  }
+
+  // One instruction makes both words of a pair, so the second comes with the first.
+  void share_rematerialised(Reg first, Reg second) {
+    const Spilled* made = spilled(first);
+    Spilled* value = spilled(second);
+    if (made == nullptr || value == nullptr || m[first].def != m[second].def || !value->rematerialised() ||
+        !made->rematerialised() || made->name == first || still_holds(*value))
+      return;
+    value->name = m.defs(m[m[made->name].def])[m.defs(m[m[second].def])[0].reg == second ? 0 : 1].reg;
+    value->since = made->since;
+    brought_back_[value->name] = second;
+  }
+
+  // A wait only keeps its fragments' registers taken, so nothing is reloaded for it.
+  void forget_evicted_fragments(Inst& wait) {
+    uint32_t kept = 0;
+    for (const Ref use : m.uses(wait)) {
+      const Spilled* value = spilled(use.reg);
+      if (value == nullptr || still_holds(*value)) m.uses(wait)[kept++].reg = this->use(use.reg);
+    }
+    wait.use_count = kept;
   }
 
   void rewrite(InstId id) {
@@ -217,66 +233,61 @@ class Spiller : Builder {
     if (m[id].block == ir::kNoBlock) return;
     origin = m[id].origin;
     converged = m[id].converged;
+    if (awaits_products(m[id])) forget_evicted_fragments(m[id]);
+    Reg previous = Reg::None;
     for (uint32_t i = 0; i < m[id].use_count; ++i) {
-      const Reg name = use(m.uses(m[id])[i].reg);
+      const Reg wanted = m.uses(m[id])[i].reg;
+      share_rematerialised(std::exchange(previous, wanted), wanted);
+      const Reg name = use(wanted);
       m.uses(m[id])[i].reg = name;
     }
     into->push_back(id);
     for (uint32_t i = 0; i < m[id].def_count; ++i) define(m.defs(m[id])[i].reg);
   }
 
-  // Lists the block's other phis that `user` takes `reg` from, as they are or through what is remade on the edge.
-  void find_passed_on(Reg reg, InstId user, int depth, std::vector<Reg>& found) {
-    const Inst& maker = m[m[reg].def];
-    if (maker.pseudo == Pseudo::Phi) {
-      if (maker.block == block && m[reg].def != user) found.push_back(reg);
-      return;
-    }
-    if (depth > kMaxRemakeDepth || (spilled(reg) != nullptr ? !spilled(reg)->remade : depth == 0)) return;
-    for (const Ref& source : m.uses(maker)) {
-      if (spilled(source.reg) != nullptr || remaker_.remakes_source(reg, source.reg))
-        find_passed_on(source.reg, user, depth + 1, found);
-    }
-  }
-
   void take_out_phis(BlockId id) {
     block = id;
-    std::vector<Reg> passed_on;
-    for (const InstId phi : m.blocks[id].phis) {
-      for (const Ref& input : m.uses(m[phi])) find_passed_on(input.reg, phi, 0, passed_on);
-    }
-    std::ranges::sort(passed_on);
     std::erase_if(m.blocks[id].phis, [&](InstId original) {
-      const Reg result = m.defs(m[original])[0].reg;
-      const Spilled* value = spilled(result);
+      const Spilled* value = spilled(m.defs(m[original])[0].reg);
       if (value == nullptr || !evicted_in(*value, e_.block_starts[id], e_.block_starts[id] + 1)) return false;
-      const bool in_frame = value->shelf.reg == Reg::None;
-      const Shelf inbox = in_frame && std::ranges::binary_search(passed_on, result) ? new_shelf(result) : value->shelf;
-      shelved_[id].push_back({original, in_frame ? InstId::None : phi(value->shelf.reg, m[original].use_count), inbox});
+      home_phis_[id].push_back({original, phi(value->home, m[original].use_count)});
       return true;
     });
   }
 
-  void begin_block() {
-    for (const InstId phi : m.blocks[block].phis) define(m.defs(m[phi])[0].reg);
-    for (const ShelvedPhi& shelved : shelved_[block]) {
-      const Reg result = m.defs(m[shelved.original])[0].reg;
-      if (shelved.inbox.offset != spilled(result)->shelf.offset)
-        save(restore(result, shelved.inbox), spilled(result)->shelf);
+  // An input that stays in its register is saved on its edge. One that many edges carry is saved once instead.
+  void save_shared_inputs() {
+    IdVector<Reg, float> edges(index_.size());
+    for (BlockId id = 0; id < m.blocks.size(); ++id) {
+      for (const HomePhi& phi : home_phis_[id]) {
+        for (uint32_t edge = 0; edge < m[phi.original].use_count; ++edge) {
+          const Reg input = m.uses(m[phi.original])[edge].reg;
+          if (m[input].file != File::R || spilled(input) != nullptr) continue;
+          edges[input] += frequency(m.ir.blocks[m.ir.blocks[id].predecessors[edge]]);
+          if (edges[input] <= frequency(m.ir.blocks[m[m[input].def].block])) continue;
+          index_[input] = static_cast<uint32_t>(values_.size());
+          values_.push_back({.reg = input, .home = new_home(input)});
+        }
+      }
     }
+  }
+
+  Reg home_on_edge(Reg input) {
+    const Spilled* value = spilled(input);
+    if (value != nullptr && !value->rematerialised()) return value->home;
+    if (const Inst& maker = m[m[input].def]; is_reload(m, maker)) return m.uses(maker)[0].reg;
+    // What is brought back is not remembered, so that only one at a time takes a register.
+    const Reg held = value == nullptr ? input : still_holds(*value) ? value->name : bring_back(*value);
+    const Reg home = new_home(input);
+    save(held, home);
+    return home;
   }
 
   void feed_phis(BlockId next) {
     const uint32_t edge = m.blocks[block].edge;
-    for (const ShelvedPhi& shelved : shelved_[next]) {
-      const Reg input = m.uses(m[shelved.original])[edge].reg;
-      // Not remembered, so that only one at a time takes a register.
-      const Reg held = spilled(input) == nullptr      ? input
-                       : still_holds(*spilled(input)) ? spilled(input)->name
-                                                      : bring_back(*spilled(input));
-      const Shelf shelf = shelved.replacement == InstId::None ? shelved.inbox : new_shelf(held);
-      save(held, shelf);
-      if (shelved.replacement != InstId::None) m.uses(m[shelved.replacement])[edge].reg = shelf.reg;
+    for (const HomePhi& phi : home_phis_[next]) {
+      const Reg home = home_on_edge(m.uses(m[phi.original])[edge].reg);
+      m.uses(m[phi.replacement])[edge].reg = home;
     }
     for (const InstId phi : m.blocks[next].phis) {
       const Reg name = use(m.uses(m[phi])[edge].reg);
@@ -285,35 +296,35 @@ class Spiller : Builder {
   }
 
   const Plan& plan_;
-  const Remaker& remaker_;
+  const Rematerialiser& rematerialiser_;
   Evictions e_;
   bool reload_always_;
   IdVector<Reg, uint32_t> index_;  // in values_; 0 for one that stays
   std::vector<Spilled> values_;
   IdVector<Reg, InstId> flags_;  // for a predicate: what turns it into a word
-  std::vector<std::vector<ShelvedPhi>> shelved_{m.blocks.size()};
-  IdVector<Reg, Reg> originals_;  // of what has been brought back
-  BlockId here_ = 0;              // being rewritten; `block` may be the one before a loop
+  std::vector<std::vector<HomePhi>> home_phis_{m.blocks.size()};
+  IdVector<Reg, Reg> brought_back_;  // for a new name: the evicted value
+  BlockId here_ = 0;                 // being rewritten; `block` may be the one before a loop
   uint32_t position_ = 0;
 };
 
 }  // namespace
 
 bool spill(Function& m, const Liveness& live, const Plan& plan, Room room, bool reload_always) {
-  const Remaker remaker(m, live);
-  Evictions evictions = choose_evictions(m, live, plan, remaker, room, false);
+  const Rematerialiser rematerialiser(m, live, room.keeps_uniforms);
+  Evictions evictions = choose_evictions(m, live, rematerialiser, room, false);
   if (evictions.evicted.empty()) return false;
-  Spiller(m, plan, remaker, std::move(evictions), reload_always).run();
+  Spiller(m, plan, rematerialiser, std::move(evictions), reload_always).run();
   remove_dead_code(m);
   return true;
 }
 
-bool remake_to_fit(Function& m, const Liveness& live, const Plan& plan, Room room, float share) {
-  const Remaker remaker(m, live);
-  Evictions evictions = choose_evictions(m, live, plan, remaker, room, true);
+bool rematerialise_to_fit(Function& m, const Liveness& live, const Plan& plan, Room room, float share) {
+  const Rematerialiser rematerialiser(m, live, room.keeps_uniforms);
+  Evictions evictions = choose_evictions(m, live, rematerialiser, room, true);
   const float work = weighted_size(m);
   if (!evictions.enough || evictions.evicted.empty() || evictions.cost > share * work) return false;
-  Spiller(m, plan, remaker, std::move(evictions), false).run();
+  Spiller(m, plan, rematerialiser, std::move(evictions), false).run();
   remove_dead_code(m);
   return true;
 }

@@ -78,13 +78,14 @@ class ListScheduler {
       const Inst& inst = r_.m[r_.nodes[n].id];
       const isa::Timing& timing = isa::timing(inst.timing);
       State& state = states_[n];
-      const bool fetches = timing.variable && (inst.def_count != 0 || inst.opcode.op == isa::Op::LDGSTS);
+      const bool yields_result = inst.def_count != 0 && !is_spill(r_.m, inst);
+      const bool fetches = timing.variable && (yields_result || inst.opcode.op == isa::Op::LDGSTS);
       const bool far = fetches && timing.latency >= kMemoryLatency;
       const bool near = fetches && (timing.pipe != isa::Pipe::Xu || tuning_.urgent_math != 0);
       state.latency = timing.latency;
       state.pipe = static_cast<uint8_t>(timing.pipe);
       state.occupancy = timing.pipe == isa::Pipe::None ? 0 : timing.occupancy;
-      state.height = fetches || inst.def_count != 0 ? timing.latency : 1;
+      state.height = fetches || yields_result ? timing.latency : 1;
       const bool signals = inst.opcode.op == isa::Op::SYNCS && inst.opcode.has(Mod::ARRIVE);  // other warps wait for it
       state.urgency = far || signals || is_matrix_product(inst) ? Urgency::Far : near ? Urgency::Near : Urgency::None;
       state.pinned = !inst.converged && inst.def_count != 0 && is_uniform(File{r_.values[r_.defs(n)[0]].file});
@@ -249,7 +250,7 @@ class ListScheduler {
       const Region::Value& value = r_.values[v];
       if (value.last_user == n) {
         --growth[value.file];
-      } else {
+      } else if (value.file != number_of(kSlotFile)) {
         --now_[value.file];
         shift(value.file, value.last_user, -1);
       }
@@ -300,17 +301,14 @@ class ListScheduler {
 
 Estimate order_for_latency(Function& m, const Liveness& live, Pressure limits, const Budgets& budgets,
                            const Tuning& tuning) {
-  Region region(m, live, Region::Aim::Latency);
+  Region region(m, live, budgets, Region::Aim::Latency);
   ListScheduler scheduler(region, tuning);
   Estimate total;
-  const int margin = static_cast<int>(budgets.on_entry(0)) - limits[0];
-  uint32_t budget = 0;
+  const int limit_on_entry = limits[0];
   region.for_each([&](std::span<InstId> instructions) {
     const ir::Block& block = m.ir.blocks[region.block];
-    if (instructions.data() == m.blocks[region.block].body.data()) budget = budgets.on_entry(region.block);
-    budget = Budgets::after(m, m[instructions[0]], budget);
     if (block.doomed) return;
-    limits[0] = static_cast<int>(budget) - margin;
+    limits[0] = limit_on_entry + region.surplus;
     const Estimate estimate = instructions.size() == 1 ? Estimate{5, 1} : scheduler.order(instructions, limits);
     const double weight = frequency(block);
     total.cycles += weight * estimate.cycles;

@@ -144,25 +144,32 @@ class Orderer {
   std::vector<uint8_t> live_;
 };
 
-Pressure pressure_at_call(const Region& region, const Plan& plan) {
-  Pressure pressure = region.on_entry;
-  for (const Region::Value& value : region.values)
-    pressure[value.file] -= value.definer == kNoNode && !value.outlives ? 1 : 0;
-  const RegisterSet clobbered = plan.clobbers(callee_of(region.m, region.m[region.nodes[0].id]));
-  for (size_t file = 0; file < kFiles; ++file)
-    pressure[file] = std::max(region.on_entry[file], pressure[file] + static_cast<int>(clobbered[file].count()));
+Pressure pressure_at_call(const Region& region, const Budgets& budgets) {
+  Pressure across = region.on_entry;
+  Pressure after = region.on_entry;
+  for (const Region::Value& value : region.values) {
+    const int dies = value.definer == kNoNode && !value.outlives ? 1 : 0;
+    across[value.file] -= dies;
+    after[value.file] += value.definer != kNoNode ? 1 : -dies;
+  }
+  Pressure pressure{};
+  for (size_t file = 0; file < kFiles; ++file) {
+    const int surviving = budgets.limit_to_survive(region.m[region.nodes[0].id], static_cast<File>(file), across[file]);
+    pressure[file] = std::max({region.on_entry[file], after[file], surviving});
+  }
   return pressure;
 }
 
 }  // namespace
 
-Pressure order_for_pressure(Function& m, const Liveness& live, const Plan& plan, bool reorder) {
-  Region region(m, live, Region::Aim::Pressure);
+Pressure order_for_pressure(Function& m, const Liveness& live, const Budgets& budgets, bool reorder) {
+  Region region(m, live, budgets, Region::Aim::Pressure);
   Orderer orderer(region);
   Pressure peak{};
   region.for_each([&](std::span<InstId> instructions) {
     const bool calls = m[instructions[0]].pseudo == Pseudo::Call;
-    const Pressure reached = calls ? pressure_at_call(region, plan) : orderer.order(instructions, reorder);
+    Pressure reached = calls ? pressure_at_call(region, budgets) : orderer.order(instructions, reorder);
+    reached[0] -= region.surplus;
     for (size_t file = 0; file < kFiles; ++file) peak[file] = std::max(peak[file], reached[file]);
   });
   return peak;

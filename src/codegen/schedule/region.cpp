@@ -1,6 +1,7 @@
 #include "codegen/schedule/region.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "codegen/convention.h"
 
@@ -53,25 +54,13 @@ Extent extent_of(const Function& m, const Inst& inst) {
   return extent;
 }
 
-bool awaits_products(const Inst& inst) { return inst.timing == isa::TimingClass::GmmaWait; }
-
-// It only computes, and from nothing that a product may still be writing.
-bool is_clear_of_products(const Function& m, const Inst& inst) {
-  const auto is_product = [&m](const Ref& use) { return is_matrix_product(m[m[use.reg].def]); };
-  const auto may_be_product = [&](const Ref& use) {
-    const Inst& maker = m[m[use.reg].def];
-    return maker.pseudo == Pseudo::Phi ? std::ranges::any_of(m.uses(maker), is_product) : is_matrix_product(maker);
-  };
-  return inst.effects.pure() && inst.pseudo == Pseudo::None && std::ranges::none_of(m.uses(inst), may_be_product);
-}
-
 bool stands_alone(const Inst& inst) {
   return (inst.effects.has(ir::Effects::kBoundary) && !awaits_products(inst)) || inst.pseudo == Pseudo::Branch;
 }
 
 unsigned latency_between(const Inst& producer, const Inst& consumer, const Ref& use) {
   if (producer.pseudo == Pseudo::Undefined) return 0;
-  if (is_matrix_product(producer)) return 1;  // they chain without waiting
+  if (is_matrix_product(producer) || producer.opcode.op == isa::Op::STL) return 1;  // their units keep the order
   const isa::Timing& first = isa::timing(producer.timing);
   if (first.variable) return first.latency;
   if (use.slot == Slot::Guard) return kGuardLatency;
@@ -82,9 +71,10 @@ unsigned latency_between(const Inst& producer, const Inst& consumer, const Ref& 
 
 }  // namespace
 
-Region::Region(Function& function, const Liveness& liveness, Aim aim)
+Region::Region(Function& function, const Liveness& liveness, const Budgets& budgets, Aim aim)
     : m(function),
       live_(liveness),
+      budgets_(budgets),
       for_latency_(aim == Aim::Latency),
       max_length_(for_latency_ ? kMaxRegion : kMaxStretch),
       standings_(m.regs.size()) {
@@ -102,9 +92,41 @@ Region::Region(Function& function, const Liveness& liveness, Aim aim)
       }
     }
   }
+  if (std::ranges::any_of(m.insts, is_matrix_product)) mark_matrix_values();
+}
+
+// A phi hands a result on without waiting for it, and a fragment is made where the phi's input is.
+void Region::mark_matrix_values() {
+  std::vector<InstId> phis;
+  for_each_instruction(m, [&](InstId id) {
+    if (m[id].pseudo == Pseudo::Phi) phis.push_back(id);
+    if (!is_matrix_product(m[id])) return;
+    for (const Ref& def : m.defs(m[id])) standings_[def.reg].accumulates = true;
+    for (const Ref& use : m.uses(m[id]))
+      standings_[use.reg].fragment |= use.tied == kUnset && m[use.reg].file == File::R;
+  });
+  for (bool again = true; std::exchange(again, false); std::ranges::reverse(phis)) {
+    for (const InstId phi : phis) {
+      Standing& result = standings_[m.defs(m[phi])[0].reg];
+      for (const Ref& use : m.uses(m[phi])) {
+        Standing& input = standings_[use.reg];
+        again |= (input.accumulates && !result.accumulates) || (result.fragment && !input.fragment);
+        result.accumulates |= input.accumulates;
+        input.fragment |= result.fragment;
+      }
+    }
+  }
+}
+
+// It only computes, from nothing that an MMA may still be writing, and nothing whose register one may still be reading.
+bool Region::is_clear_of_products(const Inst& inst) const {
+  return inst.effects.pure() && inst.pseudo == Pseudo::None &&
+         std::ranges::none_of(m.uses(inst), [this](const Ref& use) { return standings_[use.reg].accumulates; }) &&
+         std::ranges::none_of(m.defs(inst), [this](const Ref& def) { return standings_[def.reg].fragment; });
 }
 
 void Region::enter_block() {
+  budget_ = budgets_.on_entry(block);
   if (block > 0) {
     for (const Reg reg : live_.out[block - 1]) standings_[reg].remaining = 0;
   }
@@ -154,6 +176,9 @@ uint32_t Region::value_of(Reg reg) {
 }
 
 void Region::build(std::span<const InstId> instructions) {
+  // Only an instruction that stands alone changes the budget, and what is live around it must fit both.
+  const uint32_t before = std::exchange(budget_, budgets_.after(m[instructions[0]], budget_));
+  surplus = std::min(budgets_.surplus(before), budgets_.surplus(budget_));
   ++stamp_;
   nodes.clear();
   values.clear();
@@ -257,7 +282,7 @@ void Region::order_around_products(NodeId node) {
       add_edge(before, node, is_matrix_product(m[nodes[before].id]) ? kProductShadow : 1);
     last_wait_ = node;
   } else if (last_wait_ != kNoNode || last_product_ != kNoNode) {
-    if (!for_latency_ || !is_clear_of_products(m, inst)) {
+    if (!for_latency_ || !is_clear_of_products(inst)) {
       add_edge(last_wait_, node, 1);
     } else if (inst.def_count != 0 && inst.use_count != 0 && !is_uniform(m[m.defs(inst)[0].reg].file)) {
       add_edge(last_product_, node, 1);

@@ -1,6 +1,7 @@
 // A stretch of a block that is scheduled as one, with its dependences and its values. Private to this folder.
 #pragma once
 
+#include "codegen/budgets.h"
 #include "codegen/liveness.h"
 
 namespace warpsmith::codegen {
@@ -41,7 +42,7 @@ class Region {
   // Only what serves latency lets an instruction rise above a barrier or a wait that it need not follow.
   enum class Aim : uint8_t { Pressure, Latency };
 
-  Region(Function& function, const Liveness& liveness, Aim aim);
+  Region(Function& function, const Liveness& liveness, const Budgets& budgets, Aim aim);
 
   // Calls `visit(instructions)` with each region built in turn. It may reorder them.
   template <typename Visit>
@@ -75,6 +76,7 @@ class Region {
   Function& m;
   BlockId block = 0;
   Pressure on_entry{};  // to the region
+  int surplus = 0;      // of vector registers here: see Budgets
   std::vector<Node> nodes;
   std::vector<Edge> edges;
   std::vector<Value> values;
@@ -86,6 +88,8 @@ class Region {
     uint32_t value = 0;      // in `values`, if `stamp` is the region's
     uint32_t stamp = 0;
     Reg replaces = Reg::None;  // the phi that it is the next value of
+    bool accumulates = false;  // an MMA may still be writing it
+    bool fragment = false;     // an MMA reads it while in flight
   };
   struct Read {
     NodeId node;
@@ -104,9 +108,13 @@ class Region {
   void order_effects(NodeId node, const Inst& inst);
   void follow_same_sector(NodeId node);
 
+  void mark_matrix_values();
+  bool is_clear_of_products(const Inst& inst) const;
   void order_around_products(NodeId node);
 
   const Liveness& live_;
+  const Budgets& budgets_;
+  uint32_t budget_ = 0;
   bool for_latency_;
   size_t max_length_;
   IdVector<Reg, Standing> standings_;

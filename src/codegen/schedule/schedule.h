@@ -1,14 +1,14 @@
 // Scheduling within blocks, in two steps with spilling between them.
 #pragma once
 
+#include "codegen/budgets.h"
 #include "codegen/liveness.h"
-#include "codegen/passes.h"
 
 namespace warpsmith::codegen {
 
-// Orders each block to need few registers, with no thought for latency. Gives the most that any point then needs.
-// At a call, that includes what the callee overwrites.
-Pressure order_for_pressure(Function& m, const Liveness& live, const Plan& plan, bool reorder);
+// Orders each block to need few registers, with no thought for latency. Gives the least limits under which every
+// point then fits, calls included.
+Pressure order_for_pressure(Function& m, const Liveness& live, const Budgets& budgets, bool reorder);
 
 struct Estimate {
   double cycles = 0;  // for a warp alone, with loops weighted by their depth

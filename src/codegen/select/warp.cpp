@@ -2,10 +2,8 @@
 //
 // The hardware's instructions work on whichever threads are here. Where the whole warp is known to be, that is enough,
 // and a mask only trims a ballot. Elsewhere an instruction gathers its mask: see codegen/collective.cpp.
-#include "codegen/collective.h"
 #include "codegen/convention.h"
 #include "codegen/select/system.h"
-#include "support/bytes.h"
 
 namespace warpsmith::codegen {
 namespace {
@@ -23,10 +21,6 @@ isa::Opcode reduction(Mod operation, bool is_signed) {
 
 // It stays even if its result is not used, since threads elsewhere may count on meeting these ones.
 InstId act_gathering(Selector& s, Reg mask, const isa::Opcode& opcode, std::vector<Arg> args) {
-  if (s.m.gather_slot == UINT32_MAX) {
-    s.m.gather_slot = static_cast<uint32_t>(align_up(s.m.frame_bytes, 16));
-    s.m.frame_bytes = s.m.gather_slot + kGatherFrameBytes;
-  }
   args.push_back(gather(s.m.is_immediate(mask) && s.m[mask].value == UINT32_MAX ? Reg::None : mask));
   return s.act(opcode, args);
 }

@@ -7,11 +7,12 @@
 
 namespace warpsmith::codegen {
 
-class Occupancy {
+class RegisterMap {
  public:
-  Occupancy() = default;
+  RegisterMap() = default;
   // With room for ranges that linger a little past the last point.
-  Occupancy(uint32_t points, uint32_t registers) : registers_(registers), words_(size_t{points / 64 + 3} * registers) {}
+  RegisterMap(uint32_t points, uint32_t registers)
+      : registers_(registers), words_(size_t{points / 64 + 3} * registers) {}
 
   uint32_t registers() const { return registers_; }
 
