@@ -60,7 +60,7 @@ class Linker {
       Node& node = graph_.nodes[at];
       const bool is_last = at + 1 == graph_.size();
       if (at % kCheckpointEvery == 0) node.traits |= kCheckpoint;
-      if (node.timing_class != isa::TimingClass::Branch && !is_last) continue;
+      if (node.timing_class != isa::TimingClass::Branch && node.op() != Op::BPT && !is_last) continue;
       node.traits |= kJumps;
       node.first_edge = graph_.edges.size();
       const bool goes_on = link(at, node);
@@ -92,6 +92,7 @@ class Linker {
   bool link(uint32_t at, Node& node) {
     switch (node.op()) {
       case Op::BRA: jump(at, find(node, Kind::Target)->value); break;
+      case Op::BPT:  // whatever follows a trap is some other block
       case Op::EXIT: break;
       case Op::CALL:
         if (is_direct(node)) return link_call(at, node);

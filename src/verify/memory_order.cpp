@@ -49,14 +49,14 @@ bool synchronises(const Node& node) {
 
 bool must_wait(const Node& node, Fence fence) {
   if (synchronises(node)) return true;
-  const bool is_product = node.timing_class == isa::TimingClass::Gmma;
+  const bool is_mma = node.timing_class == isa::TimingClass::Gmma;
   const bool is_atomic = node.op() == REDG || (node.op() == ATOMG && fence_of(node) == Fence::None);
   switch (fence) {
     case Fence::Block:
-      return is_product || node.timing().pipe == isa::Pipe::Memory || node.op() == PREEXIT || node.op() == MEMBAR ||
+      return is_mma || node.timing().pipe == isa::Pipe::Memory || node.op() == PREEXIT || node.op() == MEMBAR ||
              fence_of(node) != Fence::None;
-    case Fence::Proxy: return is_product || is_atomic || fence_of(node) == Fence::MbarrierInit;
-    case Fence::TensorMap: return is_product || is_atomic;
+    case Fence::Proxy: return is_mma || is_atomic || fence_of(node) == Fence::MbarrierInit;
+    case Fence::TensorMap: return is_mma || is_atomic;
     default: return node.op() == MEMBAR;
   }
 }

@@ -17,6 +17,7 @@ enum class Queue : uint8_t {
   Bulk,
   Dmma,
   S2ur,
+  BarrierResult,
   Redux
 };
 
@@ -34,6 +35,7 @@ inline Queue result_queue(const Node& node) {
     case DmmaMedium:
     case DmmaLarge: return Queue::Dmma;
     case S2ur: return Queue::S2ur;
+    case S2r: return node.op() == isa::Op::B2R ? Queue::BarrierResult : Queue::None;
     case Redux: return Queue::Redux;
     default: return Queue::None;
   }

@@ -88,7 +88,7 @@ struct RecentIssue {
 
   bool meet(Graph& graph, uint32_t origin, uint32_t at) {
     const auto first = static_cast<isa::TimingClass>(first_class);
-    const unsigned needed = least_issue_distance(first, graph[at].timing_class);
+    const unsigned needed = least_issue_distance(first, graph[at].opcode());
     if (age < needed) graph.report(Rule::ShortStall, origin, at, too_soon("the second issues", age, needed));
     age += graph[at].cycles;
     return age < isa::longest_issue_distance(first);

@@ -39,14 +39,16 @@ unsigned least_distance(Hazard hazard, TimingClass first, TimingClass second, is
   }
 }
 
-unsigned least_issue_distance(TimingClass first, TimingClass second) {
+unsigned least_issue_distance(TimingClass first, const isa::Opcode& next) {
+  const TimingClass second = isa::timing_class(next);
+  if (first == Bssy && (next.op == isa::Op::YIELD || next.op == isa::Op::CALL)) return 1;
   if (first == second && (first == Gmma || first == Bssy)) return first == Gmma ? 3 : 1;
   return isa::issue_distance(first, second).cycles;
 }
 
 unsigned least_stall(const isa::Opcode& opcode) {
   if (opcode.op == isa::Op::BMOV) return 3;
-  return opcode.op == isa::Op::BRXU ? 2 : isa::timing(isa::timing_class(opcode)).least_stall;
+  return opcode.op == isa::Op::BRXU ? 1 : isa::timing(isa::timing_class(opcode)).least_stall;
 }
 
 }  // namespace warpsmith::verify

@@ -1,4 +1,4 @@
-// The registers of warpgroup matrix products, which no scoreboard guards.
+// The registers of wgmma, which no scoreboard guards.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -19,8 +19,8 @@ bool commits(const Node& node) {
   return node.timing_class == TimingClass::Gmma && std::any_of(operands.begin(), operands.end(), is_group);
 }
 
-// A product may use its registers until a WARPGROUP.DEPBAR lets fewer groups stay pending than were committed since.
-struct Product {
+// An MMA may use its registers until a WARPGROUP.DEPBAR lets fewer groups stay pending than were committed since.
+struct MmaInFlight {
   static constexpr uint32_t kMostGroups = 8;  // more than a DEPBAR can name
 
   Run registers;
@@ -29,7 +29,7 @@ struct Product {
 
   Interest interest() const { return {registers.signature(), registers.signature(), kWarpgroup | kJumps}; }
 
-  // Products of one shape may chain on an accumulator, and anything may read a fragment of A.
+  // MMAs of one shape may chain on an accumulator, and anything may read a fragment of A.
   bool allows(const Node& node, const isa::Access& access) const {
     if (!is_accumulator && !access.write) return true;
     return node.timing_class == TimingClass::Gmma && access.first == registers.first && access.count == registers.count;
@@ -40,14 +40,14 @@ struct Product {
     for (const isa::Access& access : node.accesses) {
       if (!registers.overlaps(access) || allows(node, access)) continue;
       graph.report(Rule::WgmmaInFlight, origin, at,
-                   fmt::format("{} is {} before a WARPGROUP.DEPBAR has waited for the product that uses it",
+                   fmt::format("{} is {} before a WARPGROUP.DEPBAR has waited for the MMA that uses it",
                                registers.name_in(access), access.write ? "written" : "read"));
       return false;
     }
     if (node.op() == isa::Op::EXIT && is_accumulator) {
       graph.report(Rule::WgmmaInFlight, origin, at,
-                   groups == 0 ? "the warp exits before the product is committed"
-                               : "the warp exits before a WARPGROUP.DEPBAR has waited for the product");
+                   groups == 0 ? "the warp exits before the MMA is committed"
+                               : "the warp exits before a WARPGROUP.DEPBAR has waited for the MMA");
       return false;
     }
     if (node.is_guarded()) return true;
@@ -69,7 +69,7 @@ struct Unfenced {
     for (const isa::Access& access : node.accesses) {
       if (access.write || !registers.overlaps(access)) continue;
       graph.report(Rule::WgmmaUnfenced, origin, at,
-                   fmt::format("no WARPGROUP.ARRIVE comes between the write to {} and the product that reads it",
+                   fmt::format("no WARPGROUP.ARRIVE comes between the write to {} and the MMA that reads it",
                                registers.name_in(access)));
       return false;
     }
@@ -77,7 +77,7 @@ struct Unfenced {
   }
 };
 
-// A WARPGROUP.ARRIVE that no product has followed. Another one can hang the H100.
+// A WARPGROUP.ARRIVE that no MMA has followed. Another one can hang the H100.
 struct Unused {
   uint64_t unused = 0;
 
@@ -85,7 +85,7 @@ struct Unused {
 
   static bool meet(Graph& graph, uint32_t origin, uint32_t at) {
     if (graph[at].timing_class != TimingClass::GmmaArrive) return graph[at].timing_class != TimingClass::Gmma;
-    graph.report(Rule::WgmmaFencedTwice, origin, at, "no product comes between two WARPGROUP.ARRIVEs");
+    graph.report(Rule::WgmmaFencedTwice, origin, at, "no MMA comes between two WARPGROUP.ARRIVEs");
     return false;
   }
 };
@@ -94,13 +94,13 @@ struct Unused {
 
 void check_wgmma(Graph& graph) {
   if (std::ranges::none_of(graph.nodes, [](const Node& node) { return node.has(kWarpgroup); })) return;
-  Search<Product> products(graph);
+  Search<MmaInFlight> mmas(graph);
   std::bitset<512> used;
   for (uint32_t at = 0; at < graph.size(); ++at) {
     if (graph[at].timing_class != TimingClass::Gmma) continue;
     for (const isa::Access& access : graph[at].accesses) {
       if (access.file != isa::File::R) continue;
-      products.follow(at, {Run::of(access), access.write, commits(graph[at]) ? 1U : 0U});
+      mmas.follow(at, {Run::of(access), access.write, commits(graph[at]) ? 1U : 0U});
       for (unsigned reg = access.first; reg < access.first + access.count; ++reg) used[reg] = true;
     }
   }

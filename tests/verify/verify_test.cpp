@@ -26,7 +26,7 @@ std::string found(std::initializer_list<std::string_view> lines, const Context& 
   return summary(code, context);
 }
 
-constexpr std::string_view kProduct = "{4} HGMMA.64x8x16.F32 R8, gdesc[UR4], R8, gsb0";
+constexpr std::string_view kMma = "{4} HGMMA.64x8x16.F32 R8, gdesc[UR4], R8, gsb0";
 constexpr std::string_view kWaitForAll = "{2} WARPGROUP.DEPBAR.LE gsb0, 0x0";
 
 TEST(Stalls, MustAddUpOnEveryPath) {
@@ -85,6 +85,7 @@ TEST(Waits, MayRelyOnTheOrdersThatPtxasDoes) {
   const std::pair<const char*, const char*> in_order[] = {
       {"{1} STS [R1], R0", "{2 r0} STG.E desc[UR4][R6.64], R2"},
       {"{1} MUFU.SIN R0, R1", "{2 w0} FCHK P0, R2, R3"},
+      {"{4} B2R.RESULT R0", "{2 w0} B2R.RESULT R1"},
       {"{1} ATOMS.ADD R0, [R1], R2", "{2 w0} LDS R3, [R1]"},
       {"{1} SYNCS.ARRIVE.TRANS64 RZ, [R0+URZ], RZ", "{2 r0} SYNCS.ARRIVE.TRANS64 RZ, [R1+URZ], RZ"}};
   for (const auto& [first, second] : in_order) {
@@ -129,7 +130,7 @@ TEST(Fences, MustFinish) {
 
 TEST(Fences, NeedAScoreboardIfAnythingFollows) {
   EXPECT_EQ(found({"{1} FENCE.VIEW.ASYNC.S"}), "");
-  EXPECT_EQ(found({"{6} WARPGROUP.ARRIVE", "{1} FENCE.VIEW.ASYNC.S", kProduct, kWaitForAll}), "unfinished-fence 1>2");
+  EXPECT_EQ(found({"{6} WARPGROUP.ARRIVE", "{1} FENCE.VIEW.ASYNC.S", kMma, kWaitForAll}), "unfinished-fence 1>2");
   EXPECT_EQ(found({"{6} MEMBAR.ALL.CTA", "{1} PREEXIT"}), "unfinished-fence 0>1");
   EXPECT_EQ(found({"{1} SYNCS.CCTL.IV [R0+URZ]", "{1} SYNCS.CCTL.IV [R1+URZ]"}), "unfinished-fence 0>1");
 }
@@ -154,6 +155,8 @@ TEST(Stalls, KeepSignalsBehindABarrier) {
 }
 
 TEST(Stalls, MayBeAsShortAsPtxasLeavesThem) {
+  EXPECT_EQ(found({"{1} BSSY B0, 0x20", "{5} YIELD"}), "");
+  EXPECT_EQ(found({"{1} BSSY B0, 0x20", "{5} BSYNC B0"}), "short-stall 0>1");
   EXPECT_EQ(found({"{1} VOTEU.ANY UP0, P0", "{1} PLOP3.LUT P1, PT, PT, PT, UP0, 0x80, 0x0"}), "");
   EXPECT_EQ(found({"{5} VOTEU.ANY UP0, P0", "{1} @UP0 ULDC UR4, c[0x0][0x0]"}), "");
   EXPECT_EQ(found({"{4} VOTEU.ANY UP0, P0", "{1} @UP0 ULDC UR4, c[0x0][0x0]"}), "short-stall 0>1");
@@ -186,9 +189,17 @@ TEST(Registers, FollowASubroutineThatIsSharedAcrossAResize) {
   EXPECT_EQ(with(low, low, high), "register-count 4>4");
 }
 
+TEST(Registers, AreNotCarriedPastATrap) {
+  const auto after = [](std::string_view trap) {
+    return found({"{5} @P0 BRA 0x30", "{0 y w0} USETMAXREG.DEALLOC.CTAPOOL 0x18", trap, "{1} MOV R29, RZ"}, {32});
+  };
+  EXPECT_EQ(after("{5 s0} BPT.TRAP 0x1"), "");
+  EXPECT_EQ(after("{5 s0} @P1 BPT.TRAP 0x1"), "register-count 3>3");
+}
+
 TEST(Wgmma, IsCommittedAndWaitedForBeforeAnExit) {
-  EXPECT_EQ(found({"{6} WARPGROUP.ARRIVE", kProduct, kWaitForAll}), "");
-  EXPECT_EQ(found({"{6} WARPGROUP.ARRIVE", kProduct}), "wgmma-in-flight 1>2");
+  EXPECT_EQ(found({"{6} WARPGROUP.ARRIVE", kMma, kWaitForAll}), "");
+  EXPECT_EQ(found({"{6} WARPGROUP.ARRIVE", kMma}), "wgmma-in-flight 1>2");
   EXPECT_EQ(found({"{6} WARPGROUP.ARRIVE", "{4} HGMMA.64x8x16.F32 R8, gdesc[UR4], R8", kWaitForAll}),
             "wgmma-in-flight 1>3");
 }
@@ -201,7 +212,7 @@ TEST(Wgmma, OwnsItsRegistersUntilItsGroupIsWaitedFor) {
   EXPECT_EQ(after("{2} WARPGROUP.DEPBAR.LE gsb0, 0x1", "{1} MOV R4, R8"), "");
   EXPECT_EQ(after("{2} WARPGROUP.DEPBAR.LE gsb0, 0x1", "{1} MOV R0, R12"), "wgmma-in-flight 2>4");
   EXPECT_EQ(after("{2} WARPGROUP.DEPBAR.LE gsb0, 0x2", "{1} MOV R4, RZ"), "wgmma-in-flight 1>4");
-  EXPECT_EQ(found({"{11} MOV R8, RZ", kProduct, kWaitForAll}), "wgmma-unfenced 0>1");
+  EXPECT_EQ(found({"{11} MOV R8, RZ", kMma, kWaitForAll}), "wgmma-unfenced 0>1");
   EXPECT_EQ(found({"{5} WARPGROUP.ARRIVE", "{5} WARPGROUP.ARRIVE"}), "wgmma-fenced-twice 0>1");
 }
 
