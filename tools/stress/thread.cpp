@@ -51,10 +51,8 @@ void Thread::run() {
   }
 }
 
-const Thread::Register& Thread::register_at(RegisterId id) const {
-  const Register& held = registers_[frames_.back().first_register + id];
-  if (!held.is_written) fail(instruction().location(), "{} was never written", function_->register_name(id));
-  return held;
+void Thread::refuse_unwritten(RegisterId id) const {
+  fail(instruction().location(), "{} was never written", function_->register_name(id));
 }
 
 uint64_t Thread::offset_of(VariableId variable) const {
@@ -66,10 +64,8 @@ uint64_t Thread::address_of(VariableId variable) const {
   return (is_global ? uint64_t{Launch::kVariables} << Launch::kWindowShift : kFirstAddress) + offset_of(variable);
 }
 
-uint64_t Thread::read(const Operand& operand) const {
+uint64_t Thread::read_name(const Operand& operand) const {
   switch (operand.kind) {
-    case OperandKind::Register: return extend(register_at(operand.id).value ^ (operand.negated ? 1 : 0), operand.type);
-    case OperandKind::Immediate: return extend(operand.value, operand.type);
     case OperandKind::Variable: return address_of(operand.id) + operand.value;
     case OperandKind::Function: return launch_.address_of(operand.id);
     case OperandKind::Special:
@@ -81,15 +77,6 @@ uint64_t Thread::read(const Operand& operand) const {
       [[fallthrough]];
     default: fail(instruction().location(), "the interpreter cannot read this operand");
   }
-}
-
-void Thread::write(const Operand& operand, uint64_t value) {
-  if (operand.kind != OperandKind::Register) return;
-  registers_[frames_.back().first_register + operand.id] = {extend(value, operand.type), 0, true};
-}
-
-void Thread::write_wide(const Operand& operand, uint64_t low, uint64_t high) {
-  registers_[frames_.back().first_register + operand.id] = {low, high, true};
 }
 
 // False if the thread must give way to others.

@@ -53,8 +53,14 @@ class Thread {
     is_waiting_ = false;
   }
 
-  uint64_t read(const ptx::Operand& operand) const;
-  void write(const ptx::Operand& operand, uint64_t value);
+  uint64_t read(const ptx::Operand& operand) const {
+    if (operand.kind == ptx::OperandKind::Immediate) return extend(operand.value, operand.type);
+    if (operand.kind != ptx::OperandKind::Register) return read_name(operand);
+    return extend(register_at(operand.id).value ^ (operand.negated ? 1 : 0), operand.type);
+  }
+  void write(const ptx::Operand& operand, uint64_t value) {
+    if (operand.kind == ptx::OperandKind::Register) write_wide(operand, extend(value, operand.type), 0);
+  }
 
   Clock now;
 
@@ -84,14 +90,22 @@ class Thread {
   void mbarrier(const ptx::Spelling& spelling, Operands operands);
   void allocate(Operands operands);
   uint64_t map_to_block(uint64_t address, uint64_t rank) const;
-  void write_wide(const ptx::Operand& operand, uint64_t low, uint64_t high);
+  uint64_t read_name(const ptx::Operand& operand) const;
+  void write_wide(const ptx::Operand& operand, uint64_t low, uint64_t high) {
+    registers_[frames_.back().first_register + operand.id] = {low, high, true};
+  }
   void enter(ptx::FunctionId function);
   void call(Operands operands);
   void leave();
   uint64_t offset_of(ptx::VariableId variable) const;
   uint64_t address_of(ptx::VariableId variable) const;
   std::pair<Memory*, uint64_t> locate(const ptx::Operand& address, ptx::Space space);
-  const Register& register_at(ptx::RegisterId id) const;
+  const Register& register_at(ptx::RegisterId id) const {
+    const Register& held = registers_[frames_.back().first_register + id];
+    if (!held.is_written) refuse_unwritten(id);
+    return held;
+  }
+  [[noreturn]] void refuse_unwritten(ptx::RegisterId id) const;
 
   Launch& launch_;
   const ptx::Function* function_ = nullptr;

@@ -10,7 +10,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from statements import PRELUDE
+from statements import PRELUDE, VAST_PRELUDE
 from writer import THREAD_WORDS, TOTAL_WORDS, Program, Writer
 
 INPUT_BYTES = 4096
@@ -61,11 +61,11 @@ def describe(seed: int, program: Program, module: Path, report: str) -> str:
     )
 
 
-def write_module(folder: Path, seeds: range) -> list[str]:
-    programs = {seed: Writer(seed).program() for seed in seeds}
+def write_module(folder: Path, seeds: range, vast: bool) -> list[str]:
+    programs = {seed: Writer(seed, vast).program() for seed in seeds}
     source = folder / f"k{seeds[0]}.cu"
     module = source.with_suffix(".ptx")
-    source.write_text(PRELUDE + "".join(program.text for program in programs.values()))
+    source.write_text(PRELUDE + VAST_PRELUDE * vast + "".join(program.text for program in programs.values()))
     run("nvcc", "-w", "-arch=sm_90", "-ptx", source, "-o", module)
     report = run("ptxas", "-v", *OPTIONS, module, "-o", source.with_suffix(".cubin"))
     return [describe(seed, program, module, report) for seed, program in programs.items()]
@@ -77,6 +77,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1, help="the first seed")
     parser.add_argument("--count", type=int, default=100, help="how many programs")
     parser.add_argument("--per-module", type=int, default=20, help="programs in a file")
+    parser.add_argument("--vast", action="store_true", help="add a variable of 4.5 GiB, which ptxas gets wrong")
     options = parser.parse_args()
     if min(options.seed, options.count, options.per_module) < 1:
         parser.error("--seed, --count and --per-module take 1 or more")
@@ -86,7 +87,8 @@ def main() -> None:
     (folder / "zero").write_bytes(b"\0")
     seeds = range(options.seed, options.seed + options.count)
     modules = [seeds[i : i + options.per_module] for i in range(0, len(seeds), options.per_module)]
-    (folder / "cases.jsonl").write_text("".join(f"{case}\n" for some in modules for case in write_module(folder, some)))
+    cases = [case for some in modules for case in write_module(folder, some, options.vast)]
+    (folder / "cases.jsonl").write_text("".join(f"{case}\n" for case in cases))
 
 
 if __name__ == "__main__":

@@ -2,8 +2,9 @@
 
 `$w`, `$l`, `$f`, `$d` and `$h` are variables: unsigned, unsigned long long, float, double and __half2. In capitals they
 are expressions of that type, and `$C` is a condition. `$U` is the same in a whole block. `$i` is a name that is new in
-each use of a piece, `$1` a small number, and `[[a|b]]` one of a and b. `$SAME` is nested statements that all the threads
-here run, `$SOME` those that only some do, and `$LOOP` those that may also break or continue. `$CALLEE` is a function.
+each use of a piece, `$1` a small number, and `[[a|b]]` one of a and b. `$SAME` is nested statements that all the
+threads here run, `$SOME` those that only some do, and `$LOOP` those that may also break or continue. `$CALLEE` is
+a function.
 """
 
 from dataclasses import dataclass
@@ -11,6 +12,10 @@ from dataclasses import dataclass
 PRELUDE = """#include <cassert>
 #include <cstdio>
 #include <cuda_fp16.h>
+#include <mma.h>
+using namespace nvcuda::wmma;
+typedef fragment<accumulator, 16, 16, 16, int> Tile;
+static __device__ int* scratch() { __shared__ __align__(32) int words[16 * 28]; return words; }
 typedef unsigned long long u64;
 struct Memory { const unsigned* in; unsigned* own; unsigned* totals; unsigned* slots; unsigned never; };
 struct Record { unsigned w; u64 l; float f; unsigned char bytes[3]; short half; };
@@ -139,9 +144,19 @@ FAMILIES = {
             "$w ^= [[__ballot_sync(~0u, $C)|__reduce_add_sync(~0u, $W)|__match_any_sync(~0u, $W & 3)]];",
             "{ bool $i_p = $C; unsigned $i = __ballot_sync(~0u, $i_p); "
             "if ($i_p) { $SOME $w += __shfl_sync($i, $W, __ffs($i) - 1); } }",
-            "{ m.slots[threadIdx.x] = $W; __syncthreads(); unsigned $i = m.slots[(threadIdx.x + 31 + $1) % blockDim.x]; "
-            "__syncthreads(); $w += $i; }",
+            "{ m.slots[threadIdx.x] = $W; __syncthreads(); "
+            "unsigned $i = m.slots[(threadIdx.x + 31 + $1) % blockDim.x]; __syncthreads(); $w += $i; }",
             "$w += __syncthreads_count($C);",
+        ],
+        needs_block=True,
+    ),
+    "matrices": Family(
+        2,
+        [
+            "if (threadIdx.x < 32) { Tile $i; unsigned $i_s = 16 + ($U & 3) * 4; for (int& x : $i.x) x = $w += 77; "
+            "store_matrix_sync(scratch(), $i, $i_s, mem_[[row|col]]_major); __syncwarp(); "
+            "load_matrix_sync($i, scratch(), $i_s, mem_[[row|col]]_major); __syncwarp(); "
+            "for (int x : $i.x) $w = $w * 3 + x; }",
         ],
         needs_block=True,
     ),
@@ -181,3 +196,20 @@ FAMILIES = {
         calls=True,
     ),
 }
+
+# Offsets that pass 2^31 and 2^32 bytes. Each word is stored through one kind of address and loaded through another.
+# ptxas cuts the size of so large a variable to 32 bits, so these check themselves.
+VAST_PRELUDE = "static __device__ __align__(32) int vast[(1ull << 30) + (1 << 27)];\n"
+VAST = Family(
+    6,
+    [
+        "{ unsigned $i = (1u << [[29|30]]) - 512 + ($U & 1) * 1024 + threadIdx.x; int $i_x = vast[$i] = $W | 1; "
+        "assert($i_x == *(volatile int*)((char*)vast + 4ull * ($i + m.never - 64))); __syncthreads(); }",
+        "{ int $i = threadIdx.x - m.never * (1 << 24); int $i_x = (vast + (1 << 30))[$i] = $W | 1; "
+        "assert($i_x == ((volatile int*)vast)[threadIdx.x]); }",
+        "if (threadIdx.x < 32) { Tile $i; unsigned $i_s = (72 << 20) + m.never; int $i_x = $U | 1; "
+        "fill_fragment($i, $i_x); store_matrix_sync(vast + 4096, $i, $i_s, mem_[[row|col]]_major); __syncwarp(); "
+        "assert($i_x == vast[4096 + u64(threadIdx.x / 2) * $i_s + threadIdx.x % 16]); __syncwarp(); }",
+    ],
+    needs_block=True,
+)

@@ -4,7 +4,7 @@ import random
 import re
 from dataclasses import dataclass, replace
 
-from statements import EXPRESSIONS, FAMILIES
+from statements import EXPRESSIONS, FAMILIES, VAST
 
 CHOICE = re.compile(r"\[\[((?:(?!\[\[).)*?)\]\]")
 BLANK = re.compile(r"\$(SAME|SOME|LOOP|CALLEE|[a-zA-Z1])")
@@ -29,10 +29,11 @@ class Program:
 
 
 class Writer:
-    def __init__(self, seed: int) -> None:
+    def __init__(self, seed: int, vast: bool) -> None:
         self.seed = seed
         self.random = random.Random(seed)
         self.families = [family for name, family in FAMILIES.items() if name == "words" or self.random.random() < 0.5]
+        self.families += [VAST] * vast
         self.callees: list[tuple[str, bool]] = []  # each with whether it needs the whole block
         self.names = 0
         self.words = 0
@@ -73,7 +74,8 @@ class Writer:
         early = self.fill("[[|if ($C) return r;]]", context)
         self.callees.append((name, needs_block))
         inlining = self.random.choice(["__noinline__", "__noinline__", ""])
-        return f"""static __device__ {inlining} Record {name}(const Memory& m, unsigned calm, unsigned depth, Record r) {{
+        return f"""static __device__ {inlining} Record {name}(const Memory& m, unsigned calm, unsigned depth,
+    Record r) {{
   {self.variables()}
   {body}
   {early}
