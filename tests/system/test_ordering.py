@@ -1,4 +1,7 @@
-"""Every ordered pair of memory, fence, barrier and asynchronous forms, held against ptxas's code and the verifier."""
+"""Every ordered pair of memory, fence, barrier and asynchronous forms, held against ptxas's code and the verifier.
+
+It tries one pair in eight, or all of them with WARPSMITH_PAIRS=all.
+"""
 
 import os
 from concurrent.futures import ThreadPoolExecutor
@@ -9,14 +12,14 @@ from ordering.kernels import Pair, module
 from ordering.orders import kernels
 from ordering.pairs import batches
 
-BATCHES = batches()
+BATCHES = batches(one_in=1 if os.environ.get("WARPSMITH_PAIRS") == "all" else 8)
 
 
 @pytest.fixture(scope="module")
 def modules(tmp_path_factory):
     folder = tmp_path_factory.mktemp("ordering")
     paths = [folder / f"{number}.ptx" for number in range(len(BATCHES))]
-    for path, pairs in zip(paths, BATCHES):
+    for path, pairs in zip(paths, BATCHES, strict=True):
         path.write_text(module(pairs))
     return paths
 
@@ -48,7 +51,7 @@ def test_ptxas_code_verifies(warpsmith, theirs):
 
 def test_our_code_orders_at_least_what_ptxas_does(warpsmith, theirs, ours):
     results = []
-    for pairs, *cubins in zip(BATCHES, theirs, ours):
+    for pairs, *cubins in zip(BATCHES, theirs, ours, strict=True):
         results += compiled(pairs, *(kernels(warpsmith("disasm", cubin).stdout) for cubin in cubins))
     examples = dict(Comparison(results).weaknesses())
     assert not examples, "\n".join(f"{weakness}, in: {pair}" for weakness, pair in sorted(examples.items()))

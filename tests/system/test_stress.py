@@ -72,7 +72,9 @@ def test_rare_families_compile_right(stress, warpsmith, tmp_path, families):
 
 
 def test_a_sweep_counts_every_program(program, root, build_folder):
-    done = program(root / "tools/stress/sweep")(build_folder / "bin", "cpu", 1000, 85, env={**os.environ, "BATCH": "10"})
+    done = program(root / "tools/stress/sweep")(
+        build_folder / "bin", "cpu", 1000, 85, env={**os.environ, "BATCH": "10"}
+    )
     assert done.stdout.startswith("85 passed, 0 failed")
 
 

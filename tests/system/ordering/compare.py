@@ -16,8 +16,9 @@ UNQUEUED = re.compile(r"BAR|MEMBAR|ERRBAR|CGAERRBAR|UCGABAR|DEPBAR|NANOSLEEP")
 # What ptxas has and we may lack, with the instruction that stands for it.
 STAND_INS = {
     "MEMBAR.SC.GPU": "MEMBAR.SC.SYS",  # fence.proxy.alias, where ptxas chooses between the two as it runs
-    "REDG.E.ADD.STRONG.GPU": "ATOMG.E.ADD.STRONG.GPU",
-    "HGMMA.64x8x16.F16": "HGMMA.64x8x16.F32",  # an empty product, which only commits
+    **{f"REDG.E.ADD.STRONG.{scope}": f"ATOMG.E.ADD.STRONG.{scope}" for scope in ("SM", "GPU", "SYS")},
+    "STS.64": "STS",  # tensormap.replace, which we do word by word
+    "HGMMA.64x8x16.F16": "HGMMA.64x8x16.F32",  # an empty MMA, which only commits
 }
 
 WEAK = r"(LD|ST)(G?\.E|S|SM.*)"
@@ -44,7 +45,8 @@ def needs_wait(names: Names, pair: Pair, progress: Progress) -> bool:
     """Whether ptxas waits for the sake of order, and not only since a register or a scoreboard is used again."""
     if names[0].startswith("MEMBAR"):
         return progress >= Progress.READ
-    acquires = re.search(r"acq", pair.first) or re.match(r"fence.*acq", pair.second)
+    # What follows a test of an mbarrier depends on its result. ptxas waits for it only at a fence, or to leave a block.
+    acquires = re.match(r"(?!mbarrier).*acq", pair.first) or re.match(r"fence.*acq", pair.second)
     return progress == Progress.DONE and bool(FENCES.match(names[0]) or acquires)
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from .forms import COMMIT, MMA, WAIT
 
-PRODUCT, ANOTHER = MMA.replace("#", "2"), MMA.replace("#", "3")
+ONE_MMA, ANOTHER_MMA = MMA.replace("#", "2"), MMA.replace("#", "3")
 FENCE = "wgmma.fence.sync.aligned;"
 
 # What goes around the forms. One in angle brackets is the body of a function that is called there.
@@ -22,10 +22,10 @@ SHAPES = {
     "return": "<FIRST> SECOND",
     "alone": "FIRST",
     "exit": "FIRST @c exit; SECOND",
-    "before a product": f"{FENCE} FIRST {PRODUCT} {COMMIT} {WAIT}",
-    "between products": f"{FENCE} {PRODUCT} FIRST {ANOTHER} {COMMIT} {WAIT}",
-    "before a commit": f"{FENCE} {PRODUCT} FIRST {COMMIT} {WAIT}",
-    "before a wait": f"{FENCE} {PRODUCT} {COMMIT} FIRST {WAIT}",
+    "before an MMA": f"{FENCE} FIRST {ONE_MMA} {COMMIT} {WAIT}",
+    "between MMAs": f"{FENCE} {ONE_MMA} FIRST {ANOTHER_MMA} {COMMIT} {WAIT}",
+    "before a commit": f"{FENCE} {ONE_MMA} FIRST {COMMIT} {WAIT}",
+    "before a wait": f"{FENCE} {ONE_MMA} {COMMIT} FIRST {WAIT}",
 }
 
 
@@ -94,7 +94,9 @@ def with_operands(body: str) -> str:
         setup += sets
         ready += use if sets else ""
         uses += use
-    return "{" + PREPARATION.format(declarations=declarations, setup=setup + ready) + f"@e ret; {body}\n{uses} ret; }}\n"
+    return (
+        "{" + PREPARATION.format(declarations=declarations, setup=setup + ready) + f"@e ret; {body}\n{uses} ret; }}\n"
+    )
 
 
 def kernel(name: str, pair: Pair) -> str:

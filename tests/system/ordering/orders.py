@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from enum import IntEnum
+from itertools import pairwise
 from typing import NamedTuple
 
 LONGEST_GAP = 12  # more cycles than this are all the same
@@ -13,7 +14,10 @@ ORDERED = re.compile(
     r"RED(?!UX)|ST(?!L)|SU|SYNCS|TLD|UBLK|UCGABAR|UTMA|WARPGROUP|USETMAXREG|SHFL|CS2R.32"
 )
 SCAFFOLDING = re.compile(r"(LDG|STG).E.(U16|64)")
-LINE = re.compile(r"^(?:(?:\.subroutine )?([.$\w]+)(?::| linkage.*|$)| +/\*\w+\*/ +(@\S+ )?([\w.]+)(.*?);\s*\{stall=(\d+)(.*)\})", re.MULTILINE)
+LINE = re.compile(
+    r"^(?:(?:\.subroutine )?([.$\w]+)(?::| linkage.*|$)| +/\*\w+\*/ +(@\S+ )?([\w.]+)(.*?);\s*\{stall=(\d+)(.*)\})",
+    re.MULTILINE,
+)
 
 
 Names = tuple[str, str]  # of two instructions
@@ -81,6 +85,9 @@ class Kernel:
                 self.labels[found[1]] = len(self.code)
             else:
                 self.code.append(instruction(*found.groups()[1:]))
+        for first, second in pairwise(self.code):
+            if first.name == "LDS" and second.name.startswith("SHFL"):  # they finish in order
+                first.write |= second.write
         self.returns = [at + 1 for at, each in enumerate(self.code) if each.name.startswith("CALL")]
 
     def successors(self, at: int) -> list[int]:
