@@ -63,6 +63,7 @@ void Scheduler::start_block(Block& block, uint32_t rank) {
             .index = index,
             .register_limit = low_word(align_up(device_.kernel.registers, 8)),
             .stacks = std::move(warp.stacks)};
+    warp.waits_for_yielded = cluster_.shuffled && cluster_.random.below(2) == 0;
     warp.rows[Warp::kZeroRow] = {};
     for (uint32_t i = 0; i < isa::kPT; ++i) {
       const uint64_t garbage = cluster_.random.next();

@@ -67,7 +67,8 @@ struct Warp {
   Row* rows = nullptr;
   std::array<Mask, 16> predicates{};
   Threads threads;
-  uint32_t turn = 0;  // instructions left until another warp runs
+  bool waits_for_yielded = false;  // at a convergence barrier, for now
+  uint32_t turn = 0;               // instructions left until another warp runs
 
   Block* block = nullptr;
   uint32_t index = 0;  // in its block

@@ -198,6 +198,16 @@ BSSY B0, `(end); WARPSYNC.ALL; BSYNC B0; end: NOP;)"};
   }
 }
 
+// Lanes 1 to 31 each spin on their own, until lane 0 has passed a barrier that they belong to.
+TEST(Schedules, ExcuseManySpinningGroupsAtOnce) {
+  Kernel kernel{R"(STS [0x400], RZ; MOV R6, 1; MOV R8, 7; BSSY B0, `(past);
+split: ISETP.EQ.AND P0, PT, R0, R6, PT; @P0 BRA `(spin); IADD3 R6, R6, 1, RZ; ISETP.LT.AND P0, PT, R6, 32, PT;
+@P0 BRA `(split); BSYNC B0;
+past: STS [0x400], R8;
+spin: YIELD; LDS R8, [0x400]; ISETP.EQ.AND P0, PT, R8, RZ, PT; @P0 BRA `(spin);)"};
+  EXPECT_THAT(kernel.results_of_seeds(), Each(Each(7)));
+}
+
 TEST(Schedules, ExposeAMissingBarrierAndRepeat) {
   const auto exchange = [](const std::string& between) {
     return Kernel{

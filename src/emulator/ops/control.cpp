@@ -145,15 +145,18 @@ Handler endcollective(Decoder& d) {
   return when(d.optional_predicate(kTrue), [](Warp& warp, Mask) { warp.threads.end_collective(); });
 }
 
-// On the GPU, convergence barriers do not wait for lanes that have yielded. A shuffled run tries both ways.
+// On the GPU, convergence barriers do not wait for lanes that have yielded. A shuffled run tries both ways, each
+// for a stretch: a barrier lets a lock's holder go only once all 31 other lanes are excused together.
 Handler yield(Decoder& d) {
+  constexpr uint32_t kMeanStretch = 16;  // yields
   d.ignore({"RAND", "WARP", "SYNCS"});
   const Predicate condition = d.optional_predicate(kTrue);
   if (!d.done()) d.input();  // NANOSLEEP's time
   return when(condition, [](Warp& warp, Mask) {
     Cluster& cluster = warp.cluster();
     cluster.yielded = true;
-    warp.threads.yield(!cluster.shuffled || cluster.random.below(2) == 0);
+    if (cluster.shuffled && cluster.random.below(kMeanStretch) == 0) warp.waits_for_yielded = !warp.waits_for_yielded;
+    warp.threads.yield(!warp.waits_for_yielded);
     warp.turn = std::min(warp.turn, 32U);
   });
 }
