@@ -152,6 +152,7 @@ uint64_t special_value(SpecialRegister which, Warp& warp, uint32_t lane) {
     case SpecialRegister::VirtCfg: return machine::kHopper.max_warps << 8 | kLanes;
     case SpecialRegister::VirtualSmId:
       return (warp.cluster().index * warp.cluster().blocks.size() + block.rank) % machine::kHopper.sms;
+    case SpecialRegister::SWinLo: return kSharedWindow & UINT32_MAX;
     case SpecialRegister::SWinHi: return high_word(kSharedWindow);
     case SpecialRegister::LWinHi: return high_word(kLocalWindow);
     case SpecialRegister::LMemHiOff: return kStackTop - device.stack_bytes();
