@@ -66,4 +66,13 @@ class Budgets {
   std::array<int, 256 / kGranule> slack_{};
 };
 
+// How much of a file values may fill, less what a call overwrites.
+struct Room {
+  File file;
+  int limit;  // at the function's entry
+  const Budgets& budgets;
+
+  int under(uint32_t budget) const { return file == File::R ? limit + budgets.surplus(budget) : limit; }
+};
+
 }  // namespace warpsmith::codegen

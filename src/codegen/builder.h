@@ -83,7 +83,8 @@ inline Arg tied(Arg arg) { return arg.tied = true, arg; }
 inline Arg fixed(Arg arg, uint8_t physical) { return arg.fixed = physical, arg; }
 // A source or result that has no operand.
 inline Arg hidden(Arg arg) { return arg.slot = Slot::Hidden, arg; }
-// Makes the instruction wait for the threads of a mask, or with None for the whole warp: see codegen/collective.cpp.
+// Makes the instruction wait for the threads of a mask, or with None for the whole warp: see
+// codegen/emit/collective.cpp.
 inline Arg gather(Reg mask) { return source(isa::Kind::R, Slot::Mask, mask); }
 
 inline Arg imm(uint32_t bits) { return literal({.kind = isa::Kind::Imm, .value = bits}); }

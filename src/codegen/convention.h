@@ -37,11 +37,16 @@ constexpr uint8_t kFirstSubroutineBarrier = 12;
 // A function with a dynamic stack keeps the lowest address that alloca has given at this place in its frame.
 constexpr uint32_t kAllocationTop = 0;
 
-constexpr uint8_t kGatherScratch = 62;  // the uniform register that codegen/collective.cpp keeps to itself
+constexpr uint8_t kGatherScratch = 62;  // the uniform register that codegen/emit/collective.cpp keeps to itself
 
 constexpr size_t kFiles = 4;  // that are allocated: R, UR, P and UP
 constexpr std::array<uint32_t, kFiles> kFileSizes{253, kGatherScratch, isa::kPT, isa::kPT};
 using isa::kReservedRegisters;
+// Each spills into one that comes later.
+constexpr std::array<isa::File, kFiles> kSmallestFileFirst{isa::File::UP, isa::File::P, isa::File::UR, isa::File::R};
+
+// ptxas never gives a warpgroup MMA a lower register, and setmaxnreg cannot go below this either.
+constexpr uint8_t kLowestMatrixRegister = 24;
 
 // Uniform registers belong to the warp. Threads that have parted from the others may only use those from here up, and
 // only from one instruction to the next few, so that they overwrite nothing that the others still need.

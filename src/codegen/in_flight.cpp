@@ -14,7 +14,7 @@ constexpr uint8_t kOldest = 8;  // no wait leaves this many groups pending
 bool merge(const Flights& from, Flights& into) {
   bool changed = false;
   for (const Flight& flight : from) {
-    const auto known = std::ranges::find(into, flight.product, &Flight::product);
+    const auto known = std::ranges::find(into, flight.mma, &Flight::mma);
     if (known != into.end() && known->age <= flight.age) continue;
     changed = true;
     (known == into.end() ? into.emplace_back() : *known) = flight;
@@ -25,24 +25,24 @@ bool merge(const Flights& from, Flights& into) {
 }  // namespace
 
 bool commits(const Function& m, const Inst& inst) {
-  return is_matrix_product(inst) && m.operands(inst).back() == keyword(Mod::gsb0).operand;
+  return is_warpgroup_mma(inst) && m.operands(inst).back() == keyword(Mod::gsb0).operand;
 }
 
 bool retires(const Function& m, const Inst& inst, const Flight& flight) {
-  return awaits_products(inst) && flight.age > m.operands(inst).back().value;
+  return is_warpgroup_wait(inst) && flight.age > m.operands(inst).back().value;
 }
 
 void advance(const Function& m, InstId id, Flights& flights) {
   const Inst& inst = m[id];
-  if (awaits_products(inst)) std::erase_if(flights, [&](const Flight& flight) { return retires(m, inst, flight); });
-  if (!is_matrix_product(inst)) return;
+  if (is_warpgroup_wait(inst)) std::erase_if(flights, [&](const Flight& flight) { return retires(m, inst, flight); });
+  if (!is_warpgroup_mma(inst)) return;
   if (inst.def_count != 0) merge({{id, 0}}, flights);
   if (!commits(m, inst)) return;
   for (Flight& flight : flights) flight.age = std::min<uint8_t>(kOldest, flight.age + 1);
 }
 
 std::vector<Flights> flights_on_entry(const Function& m) {
-  if (std::ranges::none_of(m.insts, is_matrix_product)) return {};
+  if (std::ranges::none_of(m.insts, is_warpgroup_mma)) return {};
   std::vector<Flights> on_entry(m.blocks.size());
   for (bool again = true; std::exchange(again, false);) {
     for (BlockId id = 0; id < m.blocks.size(); ++id) {
@@ -61,10 +61,9 @@ void keep_fragments_live(Function& m) {
     for (const InstId id : m.blocks[block].body) {
       std::vector<Ref> fragments;
       for (const Flight& flight : on_entry[block]) {
-        const Inst& product = m[flight.product];
-        if (!retires(m, m[id], flight) || !passed[index_of(flight.product)] || !m.ir.dominates(product.block, block))
-          continue;
-        for (const Ref& use : m.uses(product)) {
+        const Inst& mma = m[flight.mma];
+        if (!retires(m, m[id], flight) || !passed[index_of(flight.mma)] || !m.ir.dominates(mma.block, block)) continue;
+        for (const Ref& use : m.uses(mma)) {
           if (use.tied == kUnset && m[use.reg].file == File::R) fragments.push_back({use.reg});
         }
       }

@@ -1,4 +1,4 @@
-// Which asynchronous matrix products may still be running at each point.
+// Which warpgroup MMAs may still be running at each point.
 #pragma once
 
 #include "codegen/mir.h"
@@ -6,15 +6,15 @@
 namespace warpsmith::codegen {
 
 struct Flight {
-  InstId product;
+  InstId mma;
   uint8_t age;  // the least number of commits since it was issued, its own included
 };
 using Flights = std::vector<Flight>;
 
-// For each block; or nothing, if the function has no such product.
+// For each block; or nothing, if the function has no such MMA.
 std::vector<Flights> flights_on_entry(const Function& m);
 
-// Whether it closes a group of products.
+// Whether it closes a group of MMAs.
 bool commits(const Function& m, const Inst& inst);
 
 // Makes each wait a user of the A fragments that it frees, where their MMA dominates it. Scheduling and spilling then

@@ -64,7 +64,7 @@ enum class Pseudo : uint8_t {
   None,
   Phi,
   Undefined,  // gives its result a register, and no value
-  Shuffle,    // a copy or a step of a swap, made by the allocator between physical registers or spill slots
+  Copy,       // a copy or a step of a swap, made by the allocator between physical registers or spill slots
   Arguments,
   Call,  // operand 0 is an Imm that holds the ir::Callee
   Return,
@@ -97,10 +97,18 @@ struct Block {
   bool converged_out = false;
 };
 
+// What holds of a function between passes. codegen/validate.cpp has the rules.
+enum class Form : uint8_t {
+  Selected,  // SSA, in which any source may be a constant or in any file
+  Legal,     // SSA, in which every source is computed, in the file that its place needs
+  Assigned,  // every ref has its physical register
+};
+
 struct Function {
   explicit Function(const ir::Function& source) : ir(source), blocks(source.blocks.size()) {}
 
   const ir::Function& ir;
+  Form form = Form::Selected;
   std::vector<Block> blocks;
   IdVector<InstId, Inst> insts{1};
   IdVector<Reg, RegInfo> regs{1};
@@ -166,8 +174,8 @@ constexpr bool is_symbol(const isa::Operand& operand) {
                                         : operand.kind == isa::Kind::Const && operand.bank == kSymbolBank;
 }
 
-inline bool is_matrix_product(const Inst& inst) { return inst.timing == isa::TimingClass::Gmma; }
-inline bool awaits_products(const Inst& inst) { return inst.timing == isa::TimingClass::GmmaWait; }
+inline bool is_warpgroup_mma(const Inst& inst) { return inst.timing == isa::TimingClass::Gmma; }
+inline bool is_warpgroup_wait(const Inst& inst) { return inst.timing == isa::TimingClass::GmmaWait; }
 
 inline bool is_spill(const Function& m, const Inst& inst) {
   return inst.opcode.op == isa::Op::STL && inst.def_count != 0 && m[m.defs(inst)[0].reg].file == kSlotFile;

@@ -50,6 +50,7 @@ struct Plan {
   std::vector<cubin::Relocation> symbols;
   std::vector<Warning> warnings;
 
+  uint32_t threads_or(uint32_t guess) const { return threads != 0 ? threads : guess; }
   RegisterSet clobbers(ir::Callee callee) const;
 };
 
@@ -72,8 +73,8 @@ void legalise(Function& m, Plan& plan);
 void balance_pipes(Function& m);
 // Shares dense arithmetic on packed halves between the two pipes that can do it.
 void balance_halves(Function& m);
-// Orders instructions, spills, gives every ref its physical register, and checks the result. Phis become copies.
-void schedule_and_allocate(Function& m, const Plan& plan, Footprint& footprint);
+// The stages of codegen/allocation.h come here.
+
 // Adds the fences and waits that copies around asynchronous matrix instructions have made necessary.
 void protect_matrix_registers(Function& m, Plan& plan);
 
@@ -94,5 +95,8 @@ void spare_callers_uniforms(Listing& listing);
 void link(std::span<Listing> listings, const Plan& plan, bool line_info, cubin::Function& image);
 
 std::string print(const Function& m);
+std::string print(const Function& m, const Inst& inst);
+// Throws an Error if the function breaks a rule of its form.
+void validate(const Function& m);
 
 }  // namespace warpsmith::codegen

@@ -49,8 +49,10 @@ std::string text_of(const Function& m, const Inst& inst, size_t position) {
   return (operand.flags & isa::Operand::kNegate) != 0 ? "-" + text : text;
 }
 
-std::string text_of(const Function& m, const Inst& inst) {
-  std::string text = "  ";
+}  // namespace
+
+std::string print(const Function& m, const Inst& inst) {
+  std::string text;
   if (inst.guarded) text += fmt::format("@{}{} ", inst.guard_negated ? "!" : "", name_of(m, m.uses(inst).back()));
   const std::string_view pseudo = kPseudoNames[static_cast<size_t>(inst.pseudo)];
   text += pseudo.empty() ? isa::kOpNames[static_cast<size_t>(inst.opcode.op)] : pseudo;
@@ -59,10 +61,8 @@ std::string text_of(const Function& m, const Inst& inst) {
   }
   for (size_t i = 0; i < inst.operand_count; ++i) text += (i == 0 ? " " : ", ") + text_of(m, inst, i);
   const std::string hidden = names_of(m, inst, [](const Ref& ref) { return ref.slot >= Slot::Mask; });
-  return text + (hidden.empty() ? "" : " (" + hidden + ")") + "\n";
+  return text + (hidden.empty() ? "" : " (" + hidden + ")");
 }
-
-}  // namespace
 
 std::string print(const Function& m) {
   std::string out = m.ir.name + ":\n";
@@ -70,8 +70,8 @@ std::string print(const Function& m) {
     out += fmt::format("b{}:", id);
     for (const BlockId next : m.ir.blocks[id].successors) out += fmt::format(" >b{}", next);
     out += '\n';
-    for (const InstId inst : m.blocks[id].phis) out += text_of(m, m[inst]);
-    for (const InstId inst : m.blocks[id].body) out += text_of(m, m[inst]);
+    for (const InstId inst : m.blocks[id].phis) out += fmt::format("  {}\n", print(m, m[inst]));
+    for (const InstId inst : m.blocks[id].body) out += fmt::format("  {}\n", print(m, m[inst]));
   }
   return out;
 }

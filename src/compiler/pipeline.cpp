@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "analysis/calls.h"
-#include "codegen/passes.h"
+#include "codegen/allocation.h"
 #include "compiler/assumptions.h"
 #include "compiler/reconvergence.h"
 #include "compiler/resources.h"
@@ -29,6 +29,7 @@ struct Unit {
   const cubin::Function& kernel;
   ir::Summary& summary;
   std::optional<codegen::Function> m;
+  std::optional<codegen::Allocation> allocation;
   opt::Uniformity uniformity;
   bool reshaped = false;  // since it was last simplified
 };
@@ -103,7 +104,12 @@ constexpr Pass kPasses[] = {
     {"legalise", 0, [](Unit& u) { codegen::legalise(*u.m, u.plan); }},
     {"balance-halves", 1, [](Unit& u) { codegen::balance_halves(*u.m); }},
     {"balance", 1, [](Unit& u) { codegen::balance_pipes(*u.m); }, &codegen::Tuning::balance},
-    {"allocate", 0, [](Unit& u) { codegen::schedule_and_allocate(*u.m, u.plan, u.footprint); }},
+    {"pressure", 0,
+     [](Unit& u) { codegen::schedule_for_pressure(u.allocation.emplace(*u.m, u.plan, u.footprint.budget)); }},
+    {"spill", 0, [](Unit& u) { codegen::spill(*u.allocation); }},
+    {"occupancy", 0, [](Unit& u) { codegen::choose_occupancy(*u.allocation); }},
+    {"schedule", 1, [](Unit& u) { codegen::schedule_for_latency(*u.allocation); }},
+    {"allocate", 0, [](Unit& u) { codegen::assign_registers(*u.allocation, u.footprint); }},
     {"protect", 0, [](Unit& u) { codegen::protect_matrix_registers(*u.m, u.plan); }},
     {"emit", 0, [](Unit& u) { u.listing = codegen::emit(*u.m, u.plan, u.uniformity, u.footprint); }},
 };
@@ -115,7 +121,7 @@ void after_pass(std::string_view name, Unit& u, CompiledKernel& out) {
     const auto spell = [](const ptx::Spelling& spelling) { return spelling.text; };
     out.dumps += fmt::format("// after {}\n{}", name, u.m ? codegen::print(*u.m) : ir::print(u.f, spell));
   }
-  if (u.options.validate && !u.m) ir::validate(u.f);
+  if (u.options.validate) u.m ? codegen::validate(*u.m) : ir::validate(u.f);
   if (u.options.validate || !u.options.dump_after.empty()) out.timings.lap("");
 }
 

@@ -6,6 +6,7 @@
 // It prefers, in turn: loads from memory and what they need, at any distance; other slow instructions that are near;
 // one that can take an operand from the reuse cache; and whatever else can go soonest.
 #include <algorithm>
+#include <utility>
 
 #include "codegen/schedule/node_set.h"
 #include "codegen/schedule/perturb.h"
@@ -87,7 +88,7 @@ class ListScheduler {
       state.occupancy = timing.pipe == isa::Pipe::None ? 0 : timing.occupancy;
       state.height = fetches || yields_result ? timing.latency : 1;
       const bool signals = inst.opcode.op == isa::Op::SYNCS && inst.opcode.has(Mod::ARRIVE);  // other warps wait for it
-      state.urgency = far || signals || is_matrix_product(inst) ? Urgency::Far : near ? Urgency::Near : Urgency::None;
+      state.urgency = far || signals || is_warpgroup_mma(inst) ? Urgency::Far : near ? Urgency::Near : Urgency::None;
       state.pinned = !inst.converged && inst.def_count != 0 && is_uniform(File{r_.values[r_.defs(n)[0]].file});
       state.waiting = static_cast<uint16_t>(r_.edges_in(n).size());
       state.lazy = inst.use_count == 0 && inst.def_count != 0 && !timing.variable && state.waiting == 0;
@@ -299,14 +300,15 @@ class ListScheduler {
 
 }  // namespace
 
-Estimate order_for_latency(Function& m, const Liveness& live, Pressure limits, const Budgets& budgets,
-                           const Tuning& tuning) {
-  Region region(m, live, budgets, Region::Aim::Latency);
-  ListScheduler scheduler(region, tuning);
+Estimate order_for_latency(Allocation& a, uint32_t declared) {
+  Region region(a.m, a.live, a.budgets, Region::Aim::Latency);
+  ListScheduler scheduler(region, a.plan.tuning);
   Estimate total;
-  const int limit_on_entry = limits[0];
+  Pressure limits{};
+  for (const File file : kSmallestFileFirst) limits[number_of(file)] = a.limit(file, declared);
+  const int limit_on_entry = limits[0] - a.headroom;
   region.for_each([&](std::span<InstId> instructions) {
-    const ir::Block& block = m.ir.blocks[region.block];
+    const ir::Block& block = a.m.ir.blocks[region.block];
     if (block.doomed) return;
     limits[0] = limit_on_entry + region.surplus;
     const Estimate estimate = instructions.size() == 1 ? Estimate{5, 1} : scheduler.order(instructions, limits);
@@ -316,6 +318,11 @@ Estimate order_for_latency(Function& m, const Liveness& live, Pressure limits, c
     total.lost += weight * estimate.lost;
   });
   return total;
+}
+
+void schedule_for_latency(Allocation& a) {
+  if (!a.for_latency.empty()) return reorder(a.m, std::exchange(a.for_latency, {}));
+  if (a.plan.optimise) order_for_latency(a, a.target);
 }
 
 }  // namespace warpsmith::codegen

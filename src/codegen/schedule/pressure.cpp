@@ -175,4 +175,6 @@ Pressure order_for_pressure(Function& m, const Liveness& live, const Budgets& bu
   return peak;
 }
 
+void schedule_for_pressure(Allocation& a) { a.need = order_for_pressure(a.m, a.live, a.budgets, a.plan.optimise); }
+
 }  // namespace warpsmith::codegen

@@ -11,7 +11,7 @@ namespace {
 // Ordering for pressure takes linear time, so it can look far: a wide tile is often written one long step at a time.
 constexpr size_t kMaxStretch = 16384;
 constexpr unsigned kGuardLatency = 13;
-constexpr unsigned kProductShadow = 200;  // from the last product to the end of a wait, at a guess
+constexpr unsigned kMmaShadow = 200;  // from the last MMA to the end of a wait, at a guess
 constexpr int kMaxStoresPassed = 16;
 constexpr uint32_t kSectorBytes = 32;
 constexpr size_t kMaxLeaders = 16;
@@ -55,12 +55,12 @@ Extent extent_of(const Function& m, const Inst& inst) {
 }
 
 bool stands_alone(const Inst& inst) {
-  return (inst.effects.has(ir::Effects::kBoundary) && !awaits_products(inst)) || inst.pseudo == Pseudo::Branch;
+  return (inst.effects.has(ir::Effects::kBoundary) && !is_warpgroup_wait(inst)) || inst.pseudo == Pseudo::Branch;
 }
 
 unsigned latency_between(const Inst& producer, const Inst& consumer, const Ref& use) {
   if (producer.pseudo == Pseudo::Undefined) return 0;
-  if (is_matrix_product(producer) || producer.opcode.op == isa::Op::STL) return 1;  // their units keep the order
+  if (is_warpgroup_mma(producer) || producer.opcode.op == isa::Op::STL) return 1;  // their units keep the order
   const isa::Timing& first = isa::timing(producer.timing);
   if (first.variable) return first.latency;
   if (use.slot == Slot::Guard) return kGuardLatency;
@@ -92,7 +92,7 @@ Region::Region(Function& function, const Liveness& liveness, const Budgets& budg
       }
     }
   }
-  if (std::ranges::any_of(m.insts, is_matrix_product)) mark_matrix_values();
+  if (std::ranges::any_of(m.insts, is_warpgroup_mma)) mark_matrix_values();
 }
 
 // A phi hands a result on without waiting for it, and a fragment is made where the phi's input is.
@@ -100,7 +100,7 @@ void Region::mark_matrix_values() {
   std::vector<InstId> phis;
   for_each_instruction(m, [&](InstId id) {
     if (m[id].pseudo == Pseudo::Phi) phis.push_back(id);
-    if (!is_matrix_product(m[id])) return;
+    if (!is_warpgroup_mma(m[id])) return;
     for (const Ref& def : m.defs(m[id])) standings_[def.reg].accumulates = true;
     for (const Ref& use : m.uses(m[id]))
       standings_[use.reg].fragment |= use.tied == kUnset && m[use.reg].file == File::R;
@@ -119,7 +119,7 @@ void Region::mark_matrix_values() {
 }
 
 // It only computes, from nothing that an MMA may still be writing, and nothing whose register one may still be reading.
-bool Region::is_clear_of_products(const Inst& inst) const {
+bool Region::is_clear_of_mmas(const Inst& inst) const {
   return inst.effects.pure() && inst.pseudo == Pseudo::None &&
          std::ranges::none_of(m.uses(inst), [this](const Ref& use) { return standings_[use.reg].accumulates; }) &&
          std::ranges::none_of(m.defs(inst), [this](const Ref& def) { return standings_[def.reg].fragment; });
@@ -273,22 +273,22 @@ void Region::follow_same_sector(NodeId node) {
   sector_leaders_.push_back(node);
 }
 
-// Registers do not show that a product's results are ready only after the wait, so what may read them stays behind it.
-// Other work can fill the wait. It may stall for its own operands, so it must not come before the products.
-void Region::order_around_products(NodeId node) {
+// Registers do not show that an MMA's results are ready only after the wait, so what may read them stays behind it.
+// Other work can fill the wait. It may stall for its own operands, so it must not come before the MMAs.
+void Region::order_around_mmas(NodeId node) {
   const Inst& inst = m[nodes[node].id];
-  if (awaits_products(inst)) {
+  if (is_warpgroup_wait(inst)) {
     for (NodeId before = last_wait_ == kNoNode ? 0 : last_wait_; before < node; ++before)
-      add_edge(before, node, is_matrix_product(m[nodes[before].id]) ? kProductShadow : 1);
+      add_edge(before, node, is_warpgroup_mma(m[nodes[before].id]) ? kMmaShadow : 1);
     last_wait_ = node;
-  } else if (last_wait_ != kNoNode || last_product_ != kNoNode) {
-    if (!for_latency_ || !is_clear_of_products(inst)) {
+  } else if (last_wait_ != kNoNode || last_mma_ != kNoNode) {
+    if (!for_latency_ || !is_clear_of_mmas(inst)) {
       add_edge(last_wait_, node, 1);
     } else if (inst.def_count != 0 && inst.use_count != 0 && !is_uniform(m[m.defs(inst)[0].reg].file)) {
-      add_edge(last_product_, node, 1);
+      add_edge(last_mma_, node, 1);
     }
   }
-  if (is_matrix_product(inst)) last_product_ = node;
+  if (is_warpgroup_mma(inst)) last_mma_ = node;
 }
 
 void Region::connect() {
@@ -297,7 +297,7 @@ void Region::connect() {
   last_writer_.fill(kNoNode);
   sector_leaders_.clear();
   for (std::vector<NodeId>& readers : readers_) readers.clear();
-  NodeId last_blocker = last_wait_ = last_product_ = kNoNode;
+  NodeId last_blocker = last_wait_ = last_mma_ = kNoNode;
   for (NodeId n = 0; n < size(); ++n) {
     const Inst& inst = m[nodes[n].id];
     nodes[n].first_in = static_cast<uint32_t>(edges.size());
@@ -313,7 +313,7 @@ void Region::connect() {
     }
     if (!inst.effects.pure()) order_effects(n, inst);
     if (for_latency_ && inst.guarded && inst.opcode.op == isa::Op::LDG) follow_same_sector(n);
-    order_around_products(n);
+    order_around_mmas(n);
     if (!inst.converged && inst.effects.has(ir::Effects::kConvergent | ir::Effects::kBlocks)) {
       for (const NodeId reader : scratch_readers_) add_edge(reader, n, 1);
       scratch_readers_.clear();

@@ -109,8 +109,8 @@ class Region {
   void follow_same_sector(NodeId node);
 
   void mark_matrix_values();
-  bool is_clear_of_products(const Inst& inst) const;
-  void order_around_products(NodeId node);
+  bool is_clear_of_mmas(const Inst& inst) const;
+  void order_around_mmas(NodeId node);
 
   const Liveness& live_;
   const Budgets& budgets_;
@@ -123,7 +123,7 @@ class Region {
   std::array<NodeId, 8> last_writer_{};
   std::array<std::vector<NodeId>, 8> readers_;
   std::vector<NodeId> scratch_readers_, sector_leaders_;
-  NodeId last_wait_ = kNoNode, last_product_ = kNoNode;
+  NodeId last_wait_ = kNoNode, last_mma_ = kNoNode;
 };
 
 }  // namespace warpsmith::codegen

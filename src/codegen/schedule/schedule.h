@@ -1,8 +1,7 @@
 // Scheduling within blocks, in two steps with spilling between them.
 #pragma once
 
-#include "codegen/budgets.h"
-#include "codegen/liveness.h"
+#include "codegen/allocation.h"
 
 namespace warpsmith::codegen {
 
@@ -16,9 +15,8 @@ struct Estimate {
   double lost = 0;    // of those cycles, the most that more registers could save
 };
 
-// Moves instructions earlier to hide latency, but takes no point past the limits that is not past them already.
-// Where `budgets` vary, the limit on vector registers moves with them.
-Estimate order_for_latency(Function& m, const Liveness& live, Pressure limits, const Budgets& budgets,
-                           const Tuning& tuning);
+// Moves instructions earlier to hide latency, but takes no point past the limits for `declared` registers that is not
+// past them already. Where budgets vary, the limit on vector registers moves with them.
+Estimate order_for_latency(Allocation& a, uint32_t declared);
 
 }  // namespace warpsmith::codegen

@@ -1,7 +1,7 @@
 // Communication within a warp.
 //
 // The hardware's instructions work on whichever threads are here. Where the whole warp is known to be, that is enough,
-// and a mask only trims a ballot. Elsewhere an instruction gathers its mask: see codegen/collective.cpp.
+// and a mask only trims a ballot. Elsewhere an instruction gathers its mask: see codegen/emit/collective.cpp.
 #include "codegen/convention.h"
 #include "codegen/select/system.h"
 

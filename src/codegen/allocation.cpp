@@ -1,0 +1,80 @@
+#include "codegen/allocation.h"
+
+#include <algorithm>
+
+#include "codegen/copies.h"
+#include "codegen/heuristics.h"
+#include "codegen/in_flight.h"
+#include "codegen/schedule/schedule.h"
+
+namespace warpsmith::codegen {
+namespace {
+
+// The snapshot must show the uses that this adds.
+const Function& with_live_fragments(Function& m) {
+  keep_fragments_live(m);
+  return m;
+}
+
+}  // namespace
+
+Snapshot::Snapshot(const Function& m) : instructions(m.insts.size()), refs(m.ref_pool) {
+  for_each_instruction(m, [&](InstId id) {
+    if (makes_flag(m, m[id])) flags.emplace_back(m.defs(m[id])[0].reg, m.uses(m[id])[0].reg);
+  });
+}
+
+Order order_of(const Function& m) {
+  Order order;
+  order.reserve(m.insts.size());
+  for (const Block& block : m.blocks) order.insert(order.end(), block.body.begin(), block.body.end());
+  return order;
+}
+
+void reorder(Function& m, const Order& order) {
+  const InstId* next = order.data();
+  for (Block& block : m.blocks) {
+    for (InstId& id : block.body) id = *next++;
+  }
+}
+
+Allocation::Allocation(Function& function, const Plan& kernel_plan, Budget budget)
+    : m(function),
+      plan(kernel_plan),
+      budgets(m, plan, budget),
+      before(with_live_fragments(m)),
+      live(find_liveness(m)),
+      ceiling(budget.on_entry) {
+  m.uses_stack |= !m.ir.is_kernel || m.frame_bytes != 0 || plan.calls_driver || gathers(m) ||
+                  std::ranges::any_of(plan.footprints, &Footprint::uses_stack);
+}
+
+int Allocation::values_in(uint32_t declared) const {
+  return static_cast<int>(declared - kReservedRegisters) - (m.uses_stack ? 1 : 0) - (m.ir.exported ? 1 : 0);
+}
+
+int Allocation::limit(File file, uint32_t declared) const {
+  const size_t n = number_of(file);
+  if (file == File::R) return values_in(declared);
+  // Scratch registers are not known to be needed until later, so they are always set aside.
+  return static_cast<int>(is_uniform(file) ? kFirstScratch[n] : kFileSizes[n]) - slack[n];
+}
+
+machine::Occupancy Allocation::occupancy(uint32_t declared) const {
+  return machine::occupancy(
+      plan.machine, {declared, plan.threads_or(heuristic::kUsualThreads), plan.threads != 0 ? plan.shared_bytes : 0});
+}
+
+uint32_t Allocation::step_for(int values) const {
+  const auto declared = static_cast<uint32_t>(values + static_cast<int>(ceiling) - values_in(ceiling));
+  if (budgets.varies() || declared >= ceiling) return ceiling;
+  if (!m.ir.is_kernel) return std::min(ceiling, declared + heuristic::kSubroutineRoom);
+  if (plan.tuning.registers != 0) return ceiling;
+  const uint32_t most = machine::most_registers(plan.machine, plan.threads_or(heuristic::kUsualThreads),
+                                                std::max(1U, occupancy(declared).blocks));
+  return std::clamp(most, declared, ceiling);
+}
+
+void Allocation::measure_need() { need = order_for_pressure(m, live, budgets, false); }
+
+}  // namespace warpsmith::codegen

@@ -1,0 +1,130 @@
+// Assigns each file in turn. The need fits, so this can fail only because runs must be aligned or calls take fixed
+// registers. Every failure then makes the next attempt easier, by the cheapest of these that is left:
+//
+//   1. the schedule gives back a few registers;
+//   2. the next step of occupancy is taken, up to the ceiling;
+//   3. more is spilled, and long-lived values are copied into runs rather than kept in them;
+//   4. an MMA's registers are reused while it is in flight, behind a wait.
+//
+// At worst all values but an instruction's own are in spill slots, so valid code always compiles.
+#include "codegen/assign/assign.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "codegen/assign/check.h"
+#include "codegen/heuristics.h"
+#include "codegen/spill/spill.h"
+
+namespace warpsmith::codegen {
+namespace {
+
+using namespace heuristic;
+
+class Assigner {
+ public:
+  explicit Assigner(Allocation& allocation) : a_(allocation), m_(allocation.m) {}
+
+  void run() {
+    while (!assign_all()) make_room();
+  }
+
+ private:
+  // If it fails, it changes something for the next attempt.
+  bool assign_all() {
+    const Bundles bundles(m_, a_.live, concessions_);
+    Assignment assignment{std::vector<uint32_t>(bundles.bundles.size())};
+    const float work = weighted_size(m_);
+    for (const File file : kSmallestFileFirst) {
+      const Room room{file, static_cast<int>(size_of(file)), a_.budgets};
+      const Outcome outcome = first_fit(m_, bundles, a_.plan, room, kFewMoves * work, assignment);
+      const bool can_do_better =
+          file == File::R && outcome.moves > kManyMoves * work && (can_tighten() || a_.target < a_.ceiling);
+      if (outcome.fits() && !can_do_better) continue;
+      file == File::R ? give_way(outcome, site_of(bundles, outcome.point)) : give_way(file);
+      return false;
+    }
+    assign_slots(bundles, assignment);
+    const Locations locations(m_, bundles, std::move(assignment));
+    apply(m_, a_.live, a_.plan, locations);
+    check_allocation(a_, locations);
+    return true;
+  }
+
+  uint32_t size_of(File file) const {
+    return file == File::R && !a_.budgets.varies() ? a_.target - kReservedRegisters : kFileSizes[number_of(file)];
+  }
+
+  void make_room() {
+    reorder(m_, a_.for_pressure);
+    a_.measure_need();
+    spill_to_fit(a_);
+    a_.for_pressure = order_of(m_);
+    a_.target = std::max(a_.target, a_.step_for(a_.need[0]));
+    schedule_for_latency(a_);
+  }
+
+  // Where an assignment failed.
+  struct Site {
+    uint32_t budget, origin;
+  };
+
+  Site site_of(const Bundles& bundles, uint32_t point) const {
+    const BlockId block = bundles.block_at(point);
+    Site site{a_.budgets.on_entry(block), m_.ir.blocks[block].origin};
+    for (const InstId id : m_.blocks[block].body) {
+      if (bundles.point(id) <= point) site = {a_.budgets.after(m_[id], site.budget), m_[id].origin};
+    }
+    return site;
+  }
+
+  bool can_tighten() const { return a_.plan.optimise && m_.ir.is_kernel && a_.headroom < kMaxHeadroom; }
+
+  uint32_t next_step() const {
+    if (m_.ir.is_kernel) return a_.step_for(a_.values_in(a_.target) + 1);
+    return std::min(a_.ceiling, a_.target + a_.target / 8 + 2);
+  }
+
+  void give_way(const Outcome& outcome, Site site) {
+    const auto budget = static_cast<int>(a_.budgets.varies() ? site.budget : a_.ceiling);
+    const int slack = a_.budgets.slack(site.budget);
+    const bool may_serialise = !concessions_.serialises && std::ranges::any_of(m_.insts, is_warpgroup_mma);
+    if (can_tighten()) {
+      a_.headroom += 3 + static_cast<int>(a_.target / 32);
+    } else if (a_.target < a_.ceiling) {
+      a_.target = next_step();
+      a_.headroom = 1;
+    } else if (may_serialise && (outcome.kind == Outcome::NoRun || slack >= kSlackBeforeSerialising)) {
+      concessions_.serialises = true;
+    } else if (!concessions_.copies_runs[0] && (outcome.kind == Outcome::NoRun || slack >= budget)) {
+      concessions_.copies_runs[0] = true;
+    } else if (slack < budget) {
+      a_.budgets.add_slack(site.budget, 2 + slack);
+    } else {
+      throw TooFewRegisters(
+          a_.plan.module.storage.instructions[site.origin].location(),
+          fmt::format("Insufficient registers ({}) to compile this instruction in '{}'", budget, m_.ir.name));
+    }
+  }
+
+  void give_way(File file) {
+    const size_t n = number_of(file);
+    if (file == File::UR && !std::exchange(concessions_.copies_runs[n], true)) return;
+    if (a_.limit(file, a_.ceiling) < 0)
+      fail("internal error: the predicates or uniform registers of '{}' do not fit", m_.ir.name);
+    a_.slack[n] += file == File::UR ? 4 : 1;
+  }
+
+  Allocation& a_;
+  Function& m_;
+  Concessions concessions_;
+};
+
+}  // namespace
+
+void assign_registers(Allocation& a, Footprint& footprint) {
+  Assigner(a).run();
+  finish_frame(a.m, a.plan, footprint);
+}
+
+}  // namespace warpsmith::codegen

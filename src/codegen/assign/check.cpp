@@ -1,0 +1,200 @@
+// Runs each block on symbols instead of numbers, as regalloc2's checker does. Every register and spill slot holds a
+// token for one of the snapshot's values:
+//
+//   v1 = FADD v0, v0         R4 = FADD R2, R2      R4 holds v1
+//                            STL [R1+8], R4        slot 8 holds v1
+//                            R6 = LDL [R1+8]       R6 holds v1
+//   STG [v2], v1             STG [R8], R6          R6 must hold v1, as it does
+//
+// The allocator's word is taken only for where values are at the head of each block, and that is then checked at the
+// end of every predecessor. So one pass proves all paths, by induction. Nothing here knows of ranges or bundles.
+#include "codegen/assign/check.h"
+
+#include <algorithm>
+
+#include "codegen/copies.h"
+
+namespace warpsmith::codegen {
+namespace {
+
+using isa::Op;
+
+// A token is a hash, so that a swap by three exclusive ors checks out like any other copy.
+using Token = uint64_t;
+
+// Whether its one result is its one source, perhaps in another file.
+bool is_transfer(const Function& m, const Inst& inst) {
+  if (inst.def_count != 1 || inst.use_count != 1 || inst.guarded) return false;
+  switch (inst.opcode.op) {
+    case Op::MOV:
+    case Op::UMOV:
+    case Op::R2UR:
+    case Op::VOTEU:
+    case Op::PLOP3:
+    case Op::UPLOP3: return true;
+    case Op::ISETP: return inst.opcode.has(Mod::NE) && m.operands(inst)[3] == RZ.operand;
+    default: return makes_flag(m, inst) || is_spill(m, inst) || is_reload(m, inst);
+  }
+}
+
+class Checker {
+ public:
+  Checker(const Function& m, const Snapshot& before, const Plan& plan, const Locations& locations)
+      : m_(m), before_(before), plan_(plan), where_(locations), same_as_(m.regs.size()), frame_(m.frame_bytes / 4) {
+    for (const auto& [flag, predicate] : before.flags) same_as_[flag] = predicate;
+  }
+
+  void check_block(BlockId id, const Liveness& live) {
+    block_ = id;
+    origin_ = m_.ir.blocks[id].origin;
+    for (const Reg reg : live.in[id]) on_entry(reg, id) = token(m_.original(reg));
+    for (const InstId phi : m_.blocks[id].phis) on_entry(result_of(phi), id) = token(m_.original(result_of(phi)));
+    for (const InstId inst : m_.blocks[id].body) step(inst);
+    for (const BlockId next : m_.ir.blocks[id].successors) {
+      for (const Reg reg : live.in[next]) expect(on_entry(reg, next), m_.original(reg));
+      for (const InstId phi : m_.blocks[next].phis) {
+        const Inst& written = m_[m_[m_.original(result_of(phi))].def];
+        require(written.pseudo == Pseudo::Phi && written.block == next, "a phi stands for another value");
+        expect(on_entry(result_of(phi), next), old_uses(written)[m_.blocks[id].edge].reg);
+      }
+    }
+  }
+
+  // Threads that have parted from their warp write uniform registers that the others may still need.
+  void check_scratch_is_apart() const {
+    for (const File file : {File::UR, File::UP}) {
+      require((scratch_[number_of(file)] & lasting_[number_of(file)]).none(),
+              "parted threads write a lasting register");
+    }
+  }
+
+ private:
+  // Each block has tokens of its own, so nothing that another left behind can pass.
+  Token token(Reg value) const {
+    if (same_as_[value] != Reg::None) value = same_as_[value];
+    const uint64_t mixed = (uint64_t{block_ + 1} << 32 | index_of(value)) * 0x9e3779b97f4a7c15;
+    return mixed ^ mixed >> 29;
+  }
+  Reg result_of(InstId phi) const { return m_.defs(m_[phi])[0].reg; }
+  std::span<const Ref> old_refs(const Inst& inst) const {
+    return {before_.refs.data() + inst.first_ref, size_t{inst.def_count} + inst.use_count};
+  }
+  std::span<const Ref> old_uses(const Inst& inst) const { return old_refs(inst).subspan(inst.def_count); }
+
+  Token& content(File file, uint32_t location) {
+    if (file != kSlotFile) return registers_[number_of(file)][location];
+    require(location >= m_.ir.frame_bytes && location + 4 <= m_.frame_bytes, "a spill slot is out of place");
+    return frame_[location / 4];
+  }
+  Token& on_entry(Reg reg, BlockId id) { return content(m_[reg].file, where_.at(reg, where_.entry_of(id))); }
+  Token& content(const Inst& inst, const Ref& ref) {
+    const File file = m_[ref.reg].file;
+    if (file != kSlotFile) return content(file, ref.fixed);
+    return content(file, std::ranges::find(m_.operands(inst), isa::Kind::Mem, &isa::Operand::kind)->value);
+  }
+
+  void require(bool holds, std::string_view fault) const {
+    if (holds) return;
+    fail(plan_.module.storage.instructions[origin_].location(),
+         "internal error: wrong allocation in '{}', block {}: {}", m_.ir.name, block_, fault);
+  }
+  bool holds(Token found, Reg value) const {
+    return found == token(value) || m_[m_[value].def].pseudo == Pseudo::Undefined;
+  }
+  void expect(Token found, Reg value) const {
+    if (!holds(found, value)) require(false, fmt::format("value {} is not where it is read", index_of(value)));
+  }
+
+  void step(InstId id) {
+    const Inst& inst = m_[id];
+    if (inst.origin != 0) origin_ = inst.origin;
+    if (index_of(id) < before_.instructions) {
+      step_original(inst);
+    } else if (inst.pseudo == Pseudo::Copy || !step_rematerialised(inst)) {
+      step_copy(inst);
+    }
+    check_runs(inst);
+    if (inst.pseudo != Pseudo::Copy) note_uniform_writes(inst);
+  }
+
+  void step_original(const Inst& inst) {
+    const auto refs = m_.refs(inst);
+    const auto old = old_refs(inst);
+    // What a wait names only keeps registers taken.
+    for (size_t i = inst.def_count; i < refs.size() && !is_warpgroup_wait(inst); ++i) {
+      expect(content(inst, refs[i]), old[i].reg);
+      require(old[i].tied == kUnset || refs[i].fixed == refs[old[i].tied].fixed, "a tied source is apart");
+    }
+    for (size_t i = 0; i < refs.size(); ++i)
+      require(old[i].fixed == kUnset || old[i].fixed == refs[i].fixed, "an argument is out of place");
+    if (inst.pseudo == Pseudo::Call) clobber(plan_.clobbers(callee_of(m_, inst)));
+    for (size_t i = 0; i < inst.def_count; ++i) content(inst, refs[i]) = token(old[i].reg);
+  }
+
+  void clobber(const RegisterSet& clobbered) {
+    for (size_t file = 0; file < kFiles; ++file) {
+      for (size_t reg = 0; reg < registers_[file].size(); ++reg) registers_[file][reg] *= clobbered[file][reg] ? 0 : 1;
+      scratch_[file] |= clobbered[file] >> kFirstScratch[file] << kFirstScratch[file];
+    }
+  }
+
+  // Says whether it repeats a pure instruction of the program, on the same sources.
+  bool step_rematerialised(const Inst& inst) {
+    const InstId id = m_[m_.original(m_.defs(inst)[0].reg)].def;
+    const Inst& maker = m_[id];
+    if (index_of(id) >= before_.instructions || maker.opcode != inst.opcode || maker.pseudo != inst.pseudo ||
+        !maker.effects.pure() || maker.def_count != inst.def_count || maker.use_count != inst.use_count ||
+        !std::ranges::equal(m_.operands(maker), m_.operands(inst)))
+      return false;
+    for (size_t i = 0; i < inst.use_count; ++i) {
+      if (!holds(content(inst, m_.uses(inst)[i]), old_uses(maker)[i].reg)) return false;
+    }
+    for (size_t i = 0; i < inst.def_count; ++i) content(inst, m_.defs(inst)[i]) = token(old_refs(maker)[i].reg);
+    return true;
+  }
+
+  void step_copy(const Inst& inst) {
+    require(inst.pseudo == Pseudo::Copy || is_transfer(m_, inst), "a value is computed again from other sources");
+    Token moved = 0;
+    for (const Ref& use : m_.uses(inst)) moved ^= content(inst, use);
+    content(inst, m_.defs(inst)[0]) = moved;
+  }
+
+  void check_runs(const Inst& inst) const {
+    const auto refs = m_.refs(inst);
+    for (size_t i = 0; i < refs.size(); ++i) {
+      if (refs[i].width == 1) continue;
+      require(refs[i].index == 0 ? refs[i].fixed % std::min(4U, std::bit_ceil<unsigned>(refs[i].width)) == 0
+                                 : refs[i].fixed == refs[i - 1].fixed + 1,
+              "a wide operand is not an aligned run");
+    }
+  }
+
+  void note_uniform_writes(const Inst& inst) {
+    for (const Ref& def : m_.defs(inst)) {
+      const File file = m_[def.reg].file;
+      if (is_uniform(file)) (inst.converged ? lasting_ : scratch_)[number_of(file)].set(def.fixed);
+    }
+  }
+
+  const Function& m_;
+  const Snapshot& before_;
+  const Plan& plan_;
+  const Locations& where_;
+  IdVector<Reg, Reg> same_as_;
+  std::array<std::array<Token, 256>, kFiles> registers_{};
+  std::vector<Token> frame_;  // by word
+  RegisterSet lasting_, scratch_;
+  BlockId block_ = 0;
+  uint32_t origin_ = 0;
+};
+
+}  // namespace
+
+void check_allocation(const Allocation& a, const Locations& locations) {
+  Checker checker(a.m, a.before, a.plan, locations);
+  for (BlockId id = 0; id < a.m.blocks.size(); ++id) checker.check_block(id, a.live);
+  checker.check_scratch_is_apart();
+}
+
+}  // namespace warpsmith::codegen

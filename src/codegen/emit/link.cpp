@@ -1,0 +1,137 @@
+#include <algorithm>
+
+#include "codegen/emit/errata.h"
+#include "codegen/passes.h"
+#include "isa/codec.h"
+#include "isa/text.h"
+#include "sass/waits.h"
+
+namespace warpsmith::codegen {
+namespace {
+
+constexpr uint32_t kNamedBarriers = 16;
+
+// Appends the subroutines to the kernel's code, and gives the index at which each starts.
+std::vector<uint32_t> join(std::span<Listing> listings) {
+  std::vector<isa::Instruction>& code = listings[0].code;
+  std::vector<uint32_t> starts{0};
+  for (Listing& listing : listings.subspan(1)) {
+    starts.push_back(static_cast<uint32_t>(code.size()));
+    for (isa::Instruction& instruction : listing.code) {
+      for (isa::Operand& operand : instruction.operands) {
+        if (operand.kind == isa::Kind::Target) operand.value += starts.back() * isa::kInstructionBytes;
+      }
+      code.push_back(instruction);
+    }
+  }
+  for (size_t i = 0; i < listings.size(); ++i) {
+    for (const auto& [at, callee] : listings[i].calls)
+      code[starts[i] + at].operands.back().value = starts[callee] * isa::kInstructionBytes;
+  }
+  // The code ends in a branch to itself, so that not even a trap can run off its end.
+  const isa::Operand here{.kind = isa::Kind::Target,
+                          .value = static_cast<uint32_t>(code.size()) * isa::kInstructionBytes};
+  code.push_back({.opcode = "BRA"_op, .origin = code.back().origin, .operands = {here}});
+  return starts;
+}
+
+// The program's own hint stands, and loads that communicate get none.
+void widen_fetch(uint16_t bytes, isa::Opcode& opcode) {
+  constexpr Mod kExempt[] = {Mod::STRONG, Mod::MMIO, Mod::LTC64B, Mod::LTC128B, Mod::LTC256B};
+  if (opcode.op != isa::Op::LDG && opcode.op != isa::Op::LDGSTS) return;
+  if (std::ranges::any_of(kExempt, [&opcode](Mod mod) { return opcode.has(mod); })) return;
+  opcode += bytes == 128 ? Mod::LTC128B : Mod::LTC256B;
+}
+
+bool may_acquire(const isa::Instruction& instruction) {
+  const isa::Opcode& opcode = instruction.opcode;
+  return (opcode.op == isa::Op::MEMBAR && opcode.has(Mod::SC)) ||
+         (opcode.op == isa::Op::DEPBAR && !opcode.has(Mod::LE));
+}
+
+// A reduction is cheaper than an atomic whose result is dropped, but nothing can wait for it. So this is only for code
+// that never runs with an acquiring fence.
+void reduce_unused_atomics(std::span<isa::Instruction> code) {
+  for (isa::Instruction& instruction : code) {
+    isa::Opcode& opcode = instruction.opcode;
+    const auto& operands = instruction.operands;
+    if (opcode.op != isa::Op::ATOMG || opcode.has(Mod::EXCH) || opcode.has(Mod::CAS)) continue;
+    if (operands[0].reg != isa::kPT || operands[1].reg != isa::kRZ) continue;
+    opcode.op = isa::Op::REDG;
+    instruction.operands = {operands[2], operands[3]};
+  }
+}
+
+void take_symbols(std::span<isa::Instruction> code, const Plan& plan, cubin::Function& image) {
+  for (size_t i = 0; i < code.size(); ++i) {
+    for (isa::Operand& operand : code[i].operands) {
+      if (!is_symbol(operand)) continue;
+      const uint32_t index = operand.kind == isa::Kind::Const ? operand.value / 4 : operand.value;
+      image.relocations.emplace_back(plan.symbols[index]).offset = i * isa::kInstructionBytes;
+      operand = {.kind = operand.kind};
+    }
+  }
+}
+
+void add_lines(const ptx::Module& module, std::span<const isa::Instruction> code, cubin::Function& image) {
+  ptx::LocId last = ptx::kNone;
+  for (size_t i = 0; i < code.size() && !module.storage.instructions.empty(); ++i) {
+    const ptx::LocId loc = module.storage.instructions[code[i].origin].loc;
+    if (loc == last || loc == ptx::kNone) continue;
+    last = loc;
+    const ptx::SourcePosition& position = module.locs[loc].position;
+    const auto file = static_cast<uint32_t>(std::ranges::find(module.files, position.file, &ptx::SourceFile::index) -
+                                            module.files.begin());
+    const bool repeats =
+        !image.lines.empty() && image.lines.back().file == file && image.lines.back().line == position.line;
+    if (file == module.files.size() || position.line == 0 || repeats) continue;
+    image.lines.push_back(
+        {image.lines.empty() ? 0 : static_cast<uint32_t>(i * isa::kInstructionBytes), file, position.line});
+  }
+}
+
+}  // namespace
+
+void link(std::span<Listing> listings, const Plan& plan, bool line_info, cubin::Function& image) {
+  if (image.is_kernel) delay_warpgroup_start(listings);
+  const std::vector<uint32_t> starts = join(listings);
+  std::vector<isa::Instruction>& code = listings[0].code;
+  const bool is_whole_program = !plan.relocatable || (image.is_kernel && !plan.calls_driver);
+  if (is_whole_program && std::ranges::none_of(code, may_acquire)) reduce_unused_atomics(code);
+  const isa::Instruction* current = nullptr;
+  try {
+    for (isa::Instruction& instruction : code) {
+      current = &instruction;
+      if (plan.tuning.prefetch != 0) widen_fetch(plan.tuning.prefetch, instruction.opcode);
+      isa::resolve(instruction);
+      if (instruction.opcode.op != isa::Op::BAR) continue;
+      // On a detour, it stands for one that is counted.
+      if (&instruction != code.data() && (&instruction - 1)->opcode.has(Mod::COLLECTIVE)) continue;
+      const isa::Operand& number = instruction.operands[0];
+      image.barriers = std::max(image.barriers, number.kind == isa::Kind::Imm ? number.value + 1 : kNamedBarriers);
+    }
+    const std::vector<uint32_t> moved = sass::place_waits(
+        code, {.yielding = static_cast<sass::Yielding>(plan.tuning.yielding), .pace_queues = plan.tuning.pace != 0});
+    if (!plan.symbols.empty()) take_symbols(code, plan, image);
+    // A linker takes each function symbol for a section of its own.
+    for (size_t i = 1; i < starts.size() && !plan.relocatable; ++i) {
+      const uint32_t start = moved.empty() ? starts[i] : moved[starts[i]];
+      image.subroutines.push_back(
+          {fmt::format("${}${}", image.name, listings[i].name), cubin::Linkage::Local, start * isa::kInstructionBytes});
+    }
+    code.back().control = {.yield = true};  // it never runs
+    image.code.reserve(code.size() + 16);
+    for (const isa::Instruction& instruction : code) {
+      current = &instruction;
+      image.code.push_back(isa::encode(instruction, image.code_bytes()));
+    }
+  } catch (const Error& error) {
+    fail(plan.module.storage.instructions[current->origin].location(), "internal error: no encoding for {}: {}",
+         isa::kOpNames[static_cast<size_t>(current->opcode.op)], error.what());
+  }
+  image.bank2.bytes.resize(plan.literals.size() * sizeof(uint64_t));
+  std::ranges::copy(std::as_bytes(std::span(plan.literals)), reinterpret_cast<std::byte*>(image.bank2.bytes.data()));
+  if (line_info) add_lines(plan.module, code, image);
+}
+
+}  // namespace warpsmith::codegen

@@ -1,0 +1,166 @@
+// The program's own fences and waits cover its own accesses. The allocator keeps a pipeline's registers in place, so
+// this usually finds nothing; where it could not, this is what keeps the result right.
+//
+// A second fence with no MMA since the first can hang the GPU. So a fence stays only if an MMA follows it in its
+// block, with no other fence, wait or barrier between. Otherwise the next MMA gets one of its own. So does one that
+// follows a memory fence: the warps of a group start an MMA together, so each must finish its fence first.
+//
+// A warp that leaves with a group still open is an illegal instruction, and one that leaves with MMAs in flight
+// gives up registers that are yet to be written. Groups are closed early for that, and the exit waits. An extra commit
+// is always safe, since it leaves fewer MMAs among the groups that a wait lets stay pending.
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <utility>
+
+#include "codegen/builder.h"
+#include "codegen/in_flight.h"
+#include "codegen/passes.h"
+
+namespace warpsmith::codegen {
+namespace {
+
+using enum isa::TimingClass;
+using Registers = std::bitset<256>;
+
+bool leaves(const Inst& inst) { return inst.opcode.op == isa::Op::EXIT || inst.pseudo == Pseudo::Return; }
+
+// Commits each MMA that can be the last before control leaves the function. That is done at the MMA, where the
+// whole warpgroup is together and the group is known to be open.
+void close_open_groups(Function& m) {
+  std::vector<bool> leaves_from(m.blocks.size());  // before any MMA
+  for (bool again = true; std::exchange(again, false);) {
+    for (auto id = static_cast<BlockId>(m.blocks.size()); id-- > 0;) {
+      bool may_leave = std::ranges::any_of(m.ir.blocks[id].successors, [&](BlockId next) { return leaves_from[next]; });
+      for (auto at = m.blocks[id].body.rbegin(); at != m.blocks[id].body.rend(); ++at) {
+        const Inst& inst = m[*at];
+        if (is_warpgroup_mma(inst) && std::exchange(may_leave, false))
+          m.operands(inst).back() = keyword(Mod::gsb0).operand;
+        may_leave |= leaves(inst) || inst.pseudo == Pseudo::Call;
+      }
+      again |= may_leave != leaves_from[id];
+      leaves_from[id] = may_leave;
+    }
+  }
+}
+
+class Protector : Builder {
+ public:
+  Protector(Function& function, Plan& plan) : Builder(function), plan_(plan) {}
+
+  void run(const std::vector<Flights>& on_entry) {
+    std::vector<Registers> touched_out(m.blocks.size());
+    for (BlockId id = 0; id < m.blocks.size(); ++id) {
+      flights_ = on_entry[id];
+      touched_ = id == 0 ? ~Registers() : Registers();
+      for (const BlockId from : m.ir.blocks[id].predecessors) touched_ |= from < id ? touched_out[from] : ~Registers();
+      const std::vector<InstId> body = std::exchange(m.blocks[id].body, {});
+      enter(id);
+      for (const InstId inst : body) visit(inst);
+      withdraw_fence();
+      touched_out[id] = touched_;
+    }
+  }
+
+ private:
+  Registers registers(std::span<const Ref> refs) const {
+    Registers set;
+    for (const Ref& ref : refs) {
+      if (m[ref.reg].file == File::R) set.set(ref.fixed);
+    }
+    return set;
+  }
+
+  const Flight* conflict(const Inst& inst, const Registers& written, const Registers& touched) {
+    for (const Flight& flight : flights_) {
+      const Inst& mma = m[flight.mma];
+      auto& [results, sources] = footprints_.try_emplace(flight.mma).first->second;
+      if (results.none()) {
+        results = registers(m.defs(mma));
+        sources = registers(m.uses(mma));
+      }
+      const bool chains = is_warpgroup_mma(inst) && written == results;
+      if (!chains && ((touched & results) | (written & sources)).any()) return &flight;
+    }
+    return nullptr;
+  }
+
+  void withdraw_fence() {
+    if (!unused_fence_) return;
+    into->erase(into->begin() + *std::exchange(unused_fence_, {}));
+    touched_.set();
+  }
+
+  void visit(InstId id) {
+    origin = m[id].origin;
+    const Registers written = m[id].pseudo == Pseudo::Undefined ? Registers() : registers(m.defs(m[id]));
+    const Registers touched = m[id].pseudo == Pseudo::Call ? ~Registers() : written | registers(m.uses(m[id]));
+    if (leaves(m[id]) && !flights_.empty()) wait_for_all();
+    if (const Flight* flight = conflict(m[id], written, touched)) serialise(*flight);
+    const isa::TimingClass timing = m[id].timing;
+    const bool needs_new_fence = timing == GmmaWait || timing == Fence || timing == Membar;
+    const bool synchronises = timing == Barrier || timing == ClusterBarrier || timing == Syncs || timing == Depbar;
+    if (needs_new_fence || synchronises || timing == GmmaArrive || m[id].pseudo == Pseudo::Call) withdraw_fence();
+    if (is_warpgroup_mma(m[id])) {
+      if (touched_.all() || (touched_ & touched).any()) {
+        withdraw_fence();
+        emit("WARPGROUP.ARRIVE"_op, {});
+        touched_.reset();
+      }
+      unused_fence_.reset();
+    } else if (timing == GmmaArrive) {
+      unused_fence_ = std::ssize(*into);
+      touched_.reset();
+    } else {
+      touched_ |= touched;
+    }
+    if (needs_new_fence || commits(m, m[id])) touched_.set();
+    into->push_back(id);
+    advance(m, id, flights_);
+  }
+
+  void serialise(const Flight& flight) {
+    const auto& instructions = plan_.module.storage.instructions;
+    if (!std::exchange(warned_, true)) {
+      plan_.warnings.push_back(
+          {instructions[origin].location(),
+           fmt::format(
+               "wgmma instructions are serialized in '{}': this line needs R{}, which the wgmma on line {} still holds",
+               m.ir.name, m.defs(m[flight.mma])[0].fixed, instructions[m[flight.mma].origin].line)});
+    }
+    wait_for_all();
+  }
+
+  void wait_for_all() {
+    withdraw_fence();
+    if (std::ranges::any_of(flights_, [](const Flight& each) { return each.age == 0; })) {
+      if (touched_.all()) emit("WARPGROUP.ARRIVE"_op, {});
+      emit("HGMMA.64x8x16.F16"_op,
+           {RZ, literal({.kind = isa::Kind::Gdesc, .ureg = isa::kURZ}), RZ, NotUPT, keyword(Mod::gsb0)});
+    }
+    emit("WARPGROUP.DEPBAR.LE"_op, {keyword(Mod::gsb0), imm(0)});
+    flights_.clear();
+    touched_.set();
+  }
+
+  Plan& plan_;
+  Flights flights_;
+  Registers touched_;  // by other instructions since the last fence. All, after a commit or a wait: the GPU faults on a
+                       // group that has no fence
+  std::map<InstId, std::pair<Registers, Registers>> footprints_;
+  std::optional<ptrdiff_t> unused_fence_;  // its place in the block
+  bool warned_ = false;
+};
+
+}  // namespace
+
+void protect_matrix_registers(Function& m, Plan& plan) {
+  const auto takes_part = [](const Inst& inst) { return is_warpgroup_mma(inst) || inst.timing == GmmaArrive; };
+  if (std::ranges::none_of(m.insts, takes_part)) return;
+  close_open_groups(m);
+  std::vector<Flights> on_entry = flights_on_entry(m);
+  on_entry.resize(m.blocks.size());
+  Protector(m, plan).run(on_entry);
+}
+
+}  // namespace warpsmith::codegen

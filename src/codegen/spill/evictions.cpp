@@ -1,0 +1,238 @@
+// Belady's rule along the order of the blocks, weighted by what each choice costs. Unlike Braun and Hack's, it keeps
+// one state for all paths. That can leave some pressure behind, which the next round finds.
+#include "codegen/spill/evictions.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace warpsmith::codegen {
+namespace {
+
+constexpr float kRematerialisingCost = 0.25F;
+constexpr float kMatrixCost = 1000;  // touching an MMA's register stalls its pipeline
+
+class Chooser {
+ public:
+  Chooser(const Function& m, const Liveness& live, const Rematerialiser& rematerialiser, Room room,
+          bool only_rematerialise)
+      : m_(m),
+        live_(live),
+        rematerialiser_(rematerialiser),
+        room_(room),
+        file_(room.file),
+        only_rematerialise_(only_rematerialise),
+        states_(m.regs.size()) {
+    list_uses();
+  }
+
+  Evictions run() {
+    for (block_ = 0; block_ < m_.blocks.size() && result_.enough; ++block_) {
+      uint32_t budget = room_.budgets.on_entry(block_);
+      enter_block(room_.under(budget));
+      for (const InstId id : m_.blocks[block_].body) {
+        const uint32_t before = std::exchange(budget, room_.budgets.after(m_[id], budget));
+        if (result_.enough) step(m_[id], std::min(room_.under(before), room_.under(budget)));
+      }
+      leave_block();
+    }
+    std::ranges::sort(result_.evicted);
+    return std::move(result_);
+  }
+
+ private:
+  struct Use {
+    uint32_t position;
+    BlockId block;
+  };
+  struct State {
+    uint32_t first = 0, next = 0, end = 0;  // in uses_
+    BlockId leaves = ir::kNoBlock;          // it is live out of this block
+    uint32_t slot = 0;                      // in held_
+    bool held = false;
+    bool gone = false;
+    bool stored = false;
+    bool in_mma = false;
+  };
+
+  template <typename Visit>
+  void for_each_use(Visit visit) {
+    uint32_t position = 0;
+    result_.block_starts.clear();
+    for (BlockId id = 0; id < m_.blocks.size(); ++id, position += 2) {
+      result_.block_starts.push_back(position);
+      for (const InstId inst : m_.blocks[id].body) {
+        ++position;
+        for (const Ref& use : m_.uses(m_[inst])) visit(use.reg, Use{position, id});
+      }
+      if (m_.ir.blocks[id].successors.size() != 1) continue;
+      for (const InstId phi : m_.blocks[m_.ir.blocks[id].successors[0]].phis)
+        visit(m_.uses(m_[phi])[m_.blocks[id].edge].reg, Use{position + 1, id});
+    }
+    result_.block_starts.push_back(position);
+  }
+
+  void list_uses() {
+    for_each_use([this](Reg reg, Use) { states_[reg].end += m_[reg].file == file_ ? 1 : 0; });
+    uint32_t total = 0;
+    for (State& state : states_) {
+      state.first = state.next = total;
+      total += std::exchange(state.end, total);
+    }
+    uses_.resize(total);
+    for_each_use([this](Reg reg, Use use) {
+      if (m_[reg].file == file_) uses_[states_[reg].end++] = use;
+    });
+    for (const Inst& inst : m_.insts) {
+      if (!is_warpgroup_mma(inst) || file_ != File::R) continue;
+      for (const Ref& ref : m_.refs(inst)) states_[ref.reg].in_mma = true;
+    }
+  }
+
+  void hold(Reg reg) {
+    State& state = states_[reg];
+    if (m_[reg].file != file_ || state.held) return;
+    state.held = true;
+    state.gone = false;
+    state.slot = static_cast<uint32_t>(held_.size());
+    held_.push_back(reg);
+  }
+
+  void drop(Reg reg) {
+    State& state = states_[reg];
+    if (!std::exchange(state.held, false)) return;
+    states_[held_.back()].slot = state.slot;
+    held_[state.slot] = held_.back();
+    held_.pop_back();
+  }
+
+  uint32_t next_use(Reg reg) const {
+    return states_[reg].next == states_[reg].end ? UINT32_MAX : uses_[states_[reg].next].position;
+  }
+  void drop_if_dead(Reg reg) {
+    if (next_use(reg) >= result_.block_starts[block_ + 1] && states_[reg].leaves != block_) drop(reg);
+  }
+  float weight(BlockId id) const { return frequency(m_.ir.blocks[id]); }
+
+  // How long a register is freed for, over what that costs.
+  float benefit(Reg reg) const {
+    const State& state = states_[reg];
+    const BlockId home = m_[m_[reg].def].block;
+    const BlockId loop = m_.ir.blocks[block_].loop;
+    uint32_t until = std::min(next_use(reg), result_.block_starts.back());
+    float reloads = 1;
+    if (state.next != state.end) {
+      // A reload for a later loop goes before that loop.
+      reloads = std::min(weight(uses_[state.next].block), std::max(1.0F, weight(block_)));
+    }
+    if (loop != ir::kNoBlock && home < loop && state.next != state.first && uses_[state.next - 1].block >= loop) {
+      until = std::min(until, result_.block_starts[m_.ir.blocks[loop].loop_end] + uses_[state.next - 1].position -
+                                  result_.block_starts[loop]);
+      reloads = std::max(reloads, weight(uses_[state.next - 1].block));
+    }
+    const uint8_t steps = rematerialiser_.cost(reg);
+    const float cost = steps != Rematerialiser::kNever ? kRematerialisingCost * static_cast<float>(steps) * reloads
+                                                       : reloads + (state.stored ? 0 : weight(home));
+    return static_cast<float>(until - position_) / (state.in_mma ? kMatrixCost * cost : cost);
+  }
+
+  // Spares what is read at `busy`, and what `inst` defines.
+  void make_room(int limit, uint32_t busy, const Inst* inst) {
+    if (static_cast<int>(held_.size()) <= limit) return;
+    ranked_.clear();
+    for (const Reg reg : held_) {
+      if (next_use(reg) != busy && &m_[m_[reg].def] != inst &&
+          !(only_rematerialise_ && rematerialiser_.cost(reg) == Rematerialiser::kNever))
+        ranked_.emplace_back(-benefit(reg), reg);
+    }
+    size_t excess = held_.size() - std::max(0, limit);
+    result_.enough = excess <= ranked_.size() || !only_rematerialise_;
+    excess = std::min(excess, ranked_.size());
+    if (!result_.enough || excess == 0) return;
+    std::ranges::nth_element(ranked_, ranked_.begin() + static_cast<ptrdiff_t>(excess - 1));
+    for (const auto& [rank, reg] : std::span(ranked_).first(excess)) evict(reg);
+  }
+
+  void evict(Reg reg) {
+    drop(reg);
+    states_[reg].gone = states_[reg].stored = true;
+    result_.evicted.emplace_back(reg, position_);
+    // One that is not used before this is only moved.
+    const bool repeated = states_[reg].next != states_[reg].first ||
+                          m_.ir.blocks[m_[m_[reg].def].block].depth < m_.ir.blocks[block_].depth;
+    if (repeated) result_.cost += static_cast<float>(rematerialiser_.cost(reg)) * weight(block_);
+  }
+
+  // Keeping such a phi in a register would reload it on each of those edges.
+  bool arrives_spilled(const Inst& phi) const {
+    const auto is_spilled = [this](const Ref& input) {
+      return states_[input.reg].gone && rematerialiser_.cost(input.reg) == Rematerialiser::kNever;
+    };
+    return m_.ir.blocks[block_].loop != block_ && std::ranges::count_if(m_.uses(phi), is_spilled) >= 2;
+  }
+
+  void enter_block(int limit) {
+    position_ = result_.block_starts[block_];
+    while (!held_.empty()) drop(held_.back());
+    const ir::Block& block = m_.ir.blocks[block_];
+    const uint32_t loop_end = block.loop == block_ ? result_.block_starts[block.loop_end] : 0;
+    for (const Reg reg : live_.out[block_]) states_[reg].leaves = block_;
+    for (const Reg reg : live_.in[block_]) {
+      if (!states_[reg].gone || next_use(reg) < loop_end) hold(reg);
+    }
+    for (const InstId phi : m_.blocks[block_].phis) {
+      const Reg result = m_.defs(m_[phi])[0].reg;
+      hold(result);
+      if (arrives_spilled(m_[phi])) evict(result);
+    }
+    make_room(limit, position_, nullptr);
+  }
+
+  void pass(Reg reg) {
+    while (next_use(reg) <= position_) ++states_[reg].next;
+    drop_if_dead(reg);
+  }
+
+  void step(const Inst& inst, int limit) {
+    ++position_;
+    for (const Ref& use : m_.uses(inst)) {
+      if (!is_warpgroup_wait(inst)) hold(use.reg);
+    }
+    make_room(limit, position_, nullptr);
+    for (const Ref& use : m_.uses(inst)) pass(use.reg);
+    if (inst.pseudo == Pseudo::Call) make_room(room_.budgets.survivors(inst, file_, limit), position_, nullptr);
+    for (const Ref& def : m_.defs(inst)) hold(def.reg);
+    make_room(limit, position_, &inst);
+    for (const Ref& def : m_.defs(inst)) drop_if_dead(def.reg);
+  }
+
+  // Each input takes its phi's register, so the head of the next block has the say on room.
+  void leave_block() {
+    ++position_;
+    if (m_.ir.blocks[block_].successors.size() != 1) return;
+    for (const InstId phi : m_.blocks[m_.ir.blocks[block_].successors[0]].phis)
+      pass(m_.uses(m_[phi])[m_.blocks[block_].edge].reg);
+  }
+
+  const Function& m_;
+  const Liveness& live_;
+  const Rematerialiser& rematerialiser_;
+  Room room_;
+  File file_;
+  bool only_rematerialise_;
+  IdVector<Reg, State> states_;
+  std::vector<Use> uses_;
+  std::vector<Reg> held_;
+  std::vector<std::pair<float, Reg>> ranked_;
+  Evictions result_;
+  BlockId block_ = 0;
+  uint32_t position_ = 0;
+};
+
+}  // namespace
+
+Evictions choose_evictions(const Function& m, const Liveness& live, const Rematerialiser& rematerialiser, Room room,
+                           bool only_rematerialise) {
+  return Chooser(m, live, rematerialiser, room, only_rematerialise).run();
+}
+
+}  // namespace warpsmith::codegen
