@@ -82,5 +82,6 @@ void check_memory_order(Graph& graph);
 void check_reuse(Graph& graph);
 void check_register_count(Graph& graph, uint32_t declared);
 void check_wgmma(Graph& graph);
+void check_wgmma_fences(Graph& graph);
 
 }  // namespace warpsmith::verify

@@ -50,11 +50,12 @@ std::vector<Finding> check(std::span<const isa::Instruction> code, const Context
   check_memory_order(graph);
   check_reuse(graph);
   check_wgmma(graph);
+  if (context.maker == Maker::Warpsmith) check_wgmma_fences(graph);
   if (context.registers != 0) check_register_count(graph, context.registers);
   return in_order_and_once(std::move(graph.findings));
 }
 
-std::vector<Finding> check(const cubin::Function& function) {
+std::vector<Finding> check(const cubin::Function& function, Maker maker) {
   std::vector<isa::Instruction> code;
   std::vector<Finding> unknown;
   code.reserve(function.code.size());
@@ -65,7 +66,7 @@ std::vector<Finding> check(const cubin::Function& function) {
       unknown.push_back({Rule::UnknownInstruction, at, at, "nothing can be proved about a word that does not decode"});
     }
   }
-  return unknown.empty() ? check(code, {function.registers, function.indirect_branches}) : unknown;
+  return unknown.empty() ? check(code, {function.registers, function.indirect_branches, maker}) : unknown;
 }
 
 std::string describe(const Finding& finding, const cubin::Function& function, const cubin::Module& module) {
@@ -78,7 +79,7 @@ std::string describe(const Finding& finding, const cubin::Function& function, co
 std::string report(const cubin::Module& module) {
   std::string text;
   for (const cubin::Function& function : module.functions) {
-    for (const Finding& finding : check(function)) text += describe(finding, function, module);
+    for (const Finding& finding : check(function, Maker::Any)) text += describe(finding, function, module);
   }
   return text;
 }

@@ -35,20 +35,24 @@ struct Finding {
   std::string cause;
 };
 
+// Our own code is held to one more rule, WgmmaFencedTwice, which ptxas breaks without harm.
+enum class Maker : uint8_t { Warpsmith, Any };
+
 // What the code of a section does not say about itself.
 struct Context {
   uint32_t registers = 0;  // the declared count; 0 leaves it unchecked
   std::span<const cubin::IndirectBranch> indirect_branches;
+  Maker maker = Maker::Any;
 };
 
 // The findings, ordered by `second`. `code` is one section, resolved, with a kernel or function at offset 0.
 std::vector<Finding> check(std::span<const isa::Instruction> code, const Context& context = {});
-std::vector<Finding> check(const cubin::Function& function);
+std::vector<Finding> check(const cubin::Function& function, Maker maker = Maker::Warpsmith);
 
 // Lines that name the function, the rule, the cause and both instructions, with their source lines where known.
 std::string describe(const Finding& finding, const cubin::Function& function, const cubin::Module& module);
 
-// Checks every function, and describes all that it finds. Empty if the module is free of hazards.
+// Checks every function, from any maker, and describes all that it finds. Empty if the module is free of hazards.
 std::string report(const cubin::Module& module);
 
 }  // namespace warpsmith::verify

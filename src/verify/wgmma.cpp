@@ -77,7 +77,7 @@ struct Unfenced {
   }
 };
 
-// A WARPGROUP.ARRIVE that no MMA has followed. Another one can hang the H100.
+// A WARPGROUP.ARRIVE that no MMA has followed. Another one has hung our code on an H100.
 struct Unused {
   uint64_t unused = 0;
 
@@ -104,10 +104,6 @@ void check_wgmma(Graph& graph) {
       for (unsigned reg = access.first; reg < access.first + access.count; ++reg) used[reg] = true;
     }
   }
-  Search<Unused> fences(graph);
-  for (uint32_t at = 0; at < graph.size(); ++at) {
-    if (graph[at].timing_class == TimingClass::GmmaArrive) fences.follow(at, {});
-  }
   if (used.none()) return;
   Search<Unfenced> writes(graph);
   for (uint32_t at = 0; at < graph.size(); ++at) {
@@ -116,6 +112,13 @@ void check_wgmma(Graph& graph) {
       if (!access.write || access.file != isa::File::R) continue;
       if (used[access.first] || used[access.first + access.count - 1]) writes.follow(at, {Run::of(access)});
     }
+  }
+}
+
+void check_wgmma_fences(Graph& graph) {
+  Search<Unused> fences(graph);
+  for (uint32_t at = 0; at < graph.size(); ++at) {
+    if (graph[at].timing_class == TimingClass::GmmaArrive) fences.follow(at, {});
   }
 }
 

@@ -213,7 +213,12 @@ TEST(Wgmma, OwnsItsRegistersUntilItsGroupIsWaitedFor) {
   EXPECT_EQ(after("{2} WARPGROUP.DEPBAR.LE gsb0, 0x1", "{1} MOV R0, R12"), "wgmma-in-flight 2>4");
   EXPECT_EQ(after("{2} WARPGROUP.DEPBAR.LE gsb0, 0x2", "{1} MOV R4, RZ"), "wgmma-in-flight 1>4");
   EXPECT_EQ(found({"{11} MOV R8, RZ", kMma, kWaitForAll}), "wgmma-unfenced 0>1");
-  EXPECT_EQ(found({"{5} WARPGROUP.ARRIVE", "{5} WARPGROUP.ARRIVE"}), "wgmma-fenced-twice 0>1");
+}
+
+TEST(Wgmma, IsFencedOnlyOnceInOurOwnCode) {
+  const std::string_view fence = "{5} WARPGROUP.ARRIVE";
+  EXPECT_EQ(found({fence, fence}, {.maker = Maker::Warpsmith}), "wgmma-fenced-twice 0>1");
+  EXPECT_EQ(found({fence, fence}, {.maker = Maker::Any}), "");
 }
 
 TEST(Flow, StaysInsideTheCode) {

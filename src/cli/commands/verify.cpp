@@ -28,7 +28,7 @@ class Verify : public Command {
     for_each_cubin(Source::read(path), kernels_, [&](const Source& cubin, const cubin::Module& module) {
       for (const cubin::Function& function : module.functions) {
         instructions += function.code.size();
-        for (const verify::Finding& finding : verify::check(function)) {
+        for (const verify::Finding& finding : verify::check(function, verify::Maker::Any)) {
           fmt::print("{}: {}", cubin.path, verify::describe(finding, function, module));
           ++findings;
         }
