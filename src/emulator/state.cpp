@@ -27,7 +27,7 @@ bool Warp::converged(Mask lanes) {
 
 void Warp::poll_failed() {
   ++cluster().failed_polls;
-  threads.yield(false);
+  threads.give_way();
   turn = 0;
 }
 

@@ -58,6 +58,11 @@ void Threads::yield(bool break_up) {
   resume();
 }
 
+// A group that stops here is not excused. Two that stopped here and at their YIELD in turn would never be so together.
+void Threads::give_way() {
+  if (!std::exchange(has_yielded_, false)) yield(false);
+}
+
 void Threads::wait_at_barrier(uint32_t barrier, Mask lanes) {
   if (lanes == active_ && covers(lanes, members_[barrier])) {
     members_[barrier] = 0;
@@ -178,6 +183,7 @@ void Threads::resume(Mask preferred) {
   if (next == ready_.rend()) next = ready_.rbegin();
   active_ = next->lanes;
   pc = next->pc;
+  has_yielded_ = (yielded_ & active_) != 0;
   yielded_ &= ~active_;
   overtaken_ &= active_ != alive_;
   ready_.erase(std::next(next).base());

@@ -33,6 +33,8 @@ class Threads {
   void exit(Mask lanes);
   // Lets another group run. With `break_up`, no convergence barrier waits for the active lanes until they run again.
   void yield(bool break_up);
+  // Lets another group run after a poll has failed, unless the loop seems to yield by itself.
+  void give_way();
 
   void join_barrier(uint32_t barrier, Mask lanes) { members_[barrier] |= lanes; }
   void leave_barrier(uint32_t barrier, Mask lanes) { set_members(barrier, members_[barrier] & ~lanes); }
@@ -64,6 +66,7 @@ class Threads {
   Mask alive_ = 0;
   Mask active_ = 0;
   Mask yielded_ = 0;
+  bool has_yielded_ = false;  // the active lanes went on from a yield, and have not polled since
   bool overtaken_ = false;  // since the warp was last whole, a convergence barrier has let lanes go without the others
   std::vector<Group> ready_;  // the last runs next
   Row parked_pc_{};
