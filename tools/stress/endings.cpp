@@ -31,8 +31,8 @@ std::string choose_budgets(Plan& plan) {
   plan.program.registers = start;
   if (is_declared) return fmt::format(" .reqntid {} .maxnreg {}", plan.program.threads, start);
   if (teams == 2) plan.program.registers = plan.consumer_registers = multiple_of_8(random, 216, 256);
-  if (teams == 2 && random.percent(20)) return "";
   plan.producer_registers = std::min(plan.producer_registers, plan.program.registers);
+  if (teams == 2 && random.percent(20)) return "";
   return fmt::format(" .maxntid {} .minnctapersm 1", plan.program.threads);
 }
 
