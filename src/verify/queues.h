@@ -49,6 +49,7 @@ inline Queue source_queue(const Node& node) {
     case Shuffle:
     case SharedAtomic:
     case Global: return Queue::Memory;
+    case Posted: return node.op() == isa::Op::STAS || node.op() == isa::Op::REDAS ? Queue::Memory : Queue::None;
     case Syncs: return Queue::Mbarrier;
     case UniformMemory: return node.op() == isa::Op::SYNCS ? Queue::MbarrierSetUp : Queue::Bulk;
     default: return result_queue(node);

@@ -84,6 +84,7 @@ TEST(Waits, ForACountCoverAllButTheYoungestOfAQueue) {
 TEST(Waits, MayRelyOnTheOrdersThatPtxasDoes) {
   const std::pair<const char*, const char*> in_order[] = {
       {"{1} STS [R1], R0", "{2 r0} STG.E desc[UR4][R6.64], R2"},
+      {"{1} STS [R1], R0", "{2 r0} STAS [R6.64], R2"},
       {"{1} MUFU.SIN R0, R1", "{2 w0} FCHK P0, R2, R3"},
       {"{4} B2R.RESULT R0", "{2 w0} B2R.RESULT R1"},
       {"{1} ATOMS.ADD R0, [R1], R2", "{2 w0} LDS R3, [R1]"},
