@@ -77,7 +77,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1, help="the first seed")
     parser.add_argument("--count", type=int, default=100, help="how many programs")
     parser.add_argument("--per-module", type=int, default=20, help="programs in a file")
-    parser.add_argument("--vast", action="store_true", help="add a variable of 4.5 GiB, which ptxas gets wrong")
+    parser.add_argument("--vast", action="store_true", help="add a variable of 5 GiB, which ptxas gets wrong")
     options = parser.parse_args()
     if min(options.seed, options.count, options.per_module) < 1:
         parser.error("--seed, --count and --per-module take 1 or more")

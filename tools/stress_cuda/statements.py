@@ -199,7 +199,7 @@ FAMILIES = {
 
 # Offsets that pass 2^31 and 2^32 bytes. Each word is stored through one kind of address and loaded through another.
 # ptxas cuts the size of so large a variable to 32 bits, so these check themselves.
-VAST_PRELUDE = "static __device__ __align__(32) int vast[(1ull << 30) + (1 << 27)];\n"
+VAST_PRELUDE = "static __device__ __align__(32) int vast[5ull << 28];\n"
 VAST = Family(
     6,
     [
@@ -207,9 +207,10 @@ VAST = Family(
         "assert($i_x == *(volatile int*)((char*)vast + 4ull * ($i + m.never - 64))); __syncthreads(); }",
         "{ int $i = threadIdx.x - m.never * (1 << 24); int $i_x = (vast + (1 << 30))[$i] = $W | 1; "
         "assert($i_x == ((volatile int*)vast)[threadIdx.x]); }",
-        "if (threadIdx.x < 32) { Tile $i; unsigned $i_s = (72 << 20) + m.never; int $i_x = $U | 1; "
-        "fill_fragment($i, $i_x); store_matrix_sync(vast + 4096, $i, $i_s, mem_[[row|col]]_major); __syncwarp(); "
-        "assert($i_x == vast[4096 + u64(threadIdx.x / 2) * $i_s + threadIdx.x % 16]); __syncwarp(); }",
+        "if (threadIdx.x < 32) { fragment<accumulator, 8, 32, 16, int> $i; "
+        "unsigned $i_s = (176 << 20) + m.never; int $i_x = $U | 1; fill_fragment($i, $i_x); "
+        "store_matrix_sync(vast + 4096, $i, $i_s, mem_row_major); __syncwarp(); "
+        "assert($i_x == vast[4096 + u64(threadIdx.x / 4) * $i_s + threadIdx.x]); __syncwarp(); }",
     ],
     needs_block=True,
 )

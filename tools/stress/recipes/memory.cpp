@@ -82,9 +82,9 @@ constexpr std::string_view kLocal[] = {
 // A pointer far below its object, and an offset that brings it back. The offset is at the edge of what an instruction
 // holds, so the later words of a vector may be past it.
 constexpr std::string_view kFarOffsets[] = {
-    "$(far) mov.u32 $r1, table$n; sub.s32 $r2, $r1, $r9; <ld.const.u32 $r, [$r2+$9+$[0..28/4]]|"
+    "$(far) $(table $r1) sub.s32 $r2, $r1, $r9; <ld.const.u32 $r, [$r2+$9+$[0..28/4]]|"
     "ld.const.u64 $d, [$r2+$9+$[0..24/8]]|ld.const.v2.u64 {$d1, $d2}, [$r2+$9]; xor.b64 $d, $d1, $d2>;",
-    "$(far) mov.u32 $r5, table$n; sub.s32 $r6, $r5, $r9; ld.const.v4.u32 {$r1, $r2, $r3, $r4}, [$r6+$9+<0|16>];"
+    "$(far) $(table $r5) sub.s32 $r6, $r5, $r9; ld.const.v4.u32 {$r1, $r2, $r3, $r4}, [$r6+$9+<0|16>];"
     "sub.s32 $r, $r4, $r1; mov.b64 $d, {$r3, $r2};",
     "$(far) sub.s32 $r1, %slot, $r9; <st.shared.v4.u32 [$r1+$9], {$r, $r, $r, $r}|ld.shared.u64 $d, [$r1+$9+8]|"
     "atom.shared.add.u32 $r, [$r1+$9+12], $R>; ld.shared.u32 $r, [$r1+$9+$[0..12/4]];",

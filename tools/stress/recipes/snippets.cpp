@@ -28,7 +28,9 @@ constexpr Snippet kSnippets[] = {
     {"long-mix", "$(count 18..18) $(each mad.lo.s32 $rA, $rA, $r4, $r3; shf.l.wrap.b32 $rA, $rA, $rA, $[1..31];"
                  "xor.b32 $rA, $rA, $r5;)"},
     // Chooses the distance $9, and puts it in $r9 in a way that no compiler can see through.
-    {"far", "add.s32 $r9, %never, $9<32752|32760|32764|32768|65528|65536|0x7ffff0|0x7ffff8|0x800000|0xfffff8> - 64;"},
+    {"far", "xor.b32 $r9, %never, $9<32752|32760|32764|32768|65528|65536|0x7ffff0|0x7ffff8|0x800000|0xfffff8> ^ 64;"},
+    // Puts the address of the constant table in #, likewise.
+    {"table", "mov.u32 $r7, table$n; xor.b32 $r8, %never, 64; xor.b32 #, $r7, $r8;"},
 
     // A block of a maze. $r1 is the fuel, and $L5 the way out.
     {"turn", "<|$(touch)> <|$(again) @!$p2 bra $L5; <|$(fork) @$p1> bra <$L1|$L2|$L3|$L4>;>"},
