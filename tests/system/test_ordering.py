@@ -1,6 +1,6 @@
 """Every ordered pair of memory, fence, barrier and asynchronous forms, held against ptxas's code and the verifier.
 
-It tries one pair in eight, or all of them with WARPSMITH_PAIRS=all.
+It tries one pair in ten, or all of them with WARPSMITH_PAIRS=all.
 """
 
 import os
@@ -12,7 +12,7 @@ from ordering.kernels import Pair, module
 from ordering.orders import kernels
 from ordering.pairs import batches
 
-BATCHES = batches(one_in=1 if os.environ.get("WARPSMITH_PAIRS") == "all" else 8)
+BATCHES = batches(one_in=1 if os.environ.get("WARPSMITH_PAIRS") == "all" else 10)
 
 
 @pytest.fixture(scope="module")

@@ -91,6 +91,14 @@ def test_random_cuda_agrees_with_ptxas(program, root, warpsmith, nvcc, ptxas, tm
     assert "40 passed" in warpsmith("replay", tmp_path, "--against", ptxas.path, "--on", "cpu").stdout
 
 
+def test_random_cuda_reaches_past_4_gib(program, root, warpsmith, warpsmith_ptxas, nvcc, ptxas, tmp_path):
+    if os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") < 6 << 30:
+        pytest.skip("there is no room for the addresses of a 5 GiB variable")
+    program(sys.executable)("-B", root / "tools/stress_cuda/generate.py", tmp_path, "--count", 10, "--vast")
+    assert "m8n32k16" in (tmp_path / "k1.ptx").read_text()
+    assert "10 passed" in warpsmith("replay", tmp_path, "--against", warpsmith_ptxas.path, "--on", "cpu").stdout
+
+
 def test_random_programs_fit_the_smallest_register_file(stress, warpsmith, warpsmith_ptxas, tmp_path):
     stress("generate", tmp_path, "--count", 500, "--without", "matrices,new-tiles,budgets")
     compiler = f"{shlex.quote(str(warpsmith_ptxas.path))} --validate -maxrregcount=24"

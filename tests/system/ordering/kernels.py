@@ -21,6 +21,7 @@ SHAPES = {
     "call": "FIRST <SECOND>",
     "return": "<FIRST> SECOND",
     "alone": "FIRST",
+    "before a load": "FIRST SECOND ld.relaxed.cta.global.u8 r2,[own];",  # shows what a fence waits for
     "exit": "FIRST @c exit; SECOND",
     "before an MMA": f"{FENCE} FIRST {ONE_MMA} {COMMIT} {WAIT}",
     "between MMAs": f"{FENCE} {ONE_MMA} FIRST {ANOTHER_MMA} {COMMIT} {WAIT}",

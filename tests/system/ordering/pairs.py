@@ -4,10 +4,11 @@ import random
 import re
 from collections.abc import Iterator
 
-from .forms import FORMS
+from .forms import FENCES, FORMS
 from .kernels import Pair
 
 BATCH = 600  # kernels
+READS = re.compile(r"(ld|atom|multimem.ld_reduce|mbarrier.*_wait.parity)\.(relaxed|volatile|mmio)")
 MBARRIER = re.compile(r"mbarrier\.")
 
 # One form for each way of taking part in an order, to try across control flow.
@@ -24,16 +25,21 @@ def all_pairs() -> Iterator[Pair]:
     across = [form for form in FORMS if ACROSS.match(form)]
     for shape in ("branch", "loop", "call", "return", "exit"):
         yield from (Pair(shape, first, second) for first in across for second in across)
+
+
+def forms_in_context() -> Iterator[Pair]:
+    yield from (Pair("alone", form) for form in FORMS)
+    yield from (Pair("before a load", read, fence) for read in FORMS if READS.match(read) for fence in FENCES)
     for shape in ("before an MMA", "between MMAs", "before a commit", "before a wait"):
         yield from (Pair(shape, form) for form in FORMS if not form.startswith(("wgmma", "setmaxnreg")))
 
 
 def batches(one_in: int) -> list[list[Pair]]:
-    """Each form alone, and a fixed sample of the pairs.
+    """Each form in context, and a fixed sample of the pairs.
 
     An mbarrier anywhere in a module strengthens our fences, which would hide a weakness. So those keep to themselves.
     """
     pairs = list(all_pairs())
-    chosen = [Pair("alone", form) for form in FORMS] + random.Random(0).sample(pairs, len(pairs) // one_in)
+    chosen = [*forms_in_context(), *random.Random(0).sample(pairs, len(pairs) // one_in)]
     groups = [[pair for pair in chosen if bool(MBARRIER.search(str(pair))) == has] for has in (False, True)]
     return [group[start : start + BATCH] for group in groups for start in range(0, len(group), BATCH)]
