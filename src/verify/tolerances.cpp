@@ -41,7 +41,8 @@ unsigned least_distance(Hazard hazard, TimingClass first, TimingClass second, is
 
 unsigned least_issue_distance(TimingClass first, const isa::Opcode& next) {
   const TimingClass second = isa::timing_class(next);
-  if (first == Bssy && (next.op == isa::Op::YIELD || next.op == isa::Op::CALL)) return 1;
+  constexpr std::array kSoonAfterBssy{isa::Op::YIELD, isa::Op::CALL, isa::Op::BRX, isa::Op::BRXU};
+  if (first == Bssy && std::ranges::count(kSoonAfterBssy, next.op) != 0) return 1;
   if (first == second && (first == Gmma || first == Bssy)) return first == Gmma ? 3 : 1;
   return isa::issue_distance(first, second).cycles;
 }
