@@ -9,8 +9,8 @@ namespace warpsmith::codegen::heuristic {
 // Spilling.
 constexpr int kCarefulSpillRounds = 4;  // rounds, after which every use gets its own reload
 constexpr int kMaxLoadRoom = 10;        // registers spilled beyond the need, so that loads can overlap
-// ptxas has been seen to fit a large block where we need this much more.
-constexpr int kSpillsToLaunch = 16;    // registers
+// ptxas has been seen to fit a large block where we need 2 registers more, after rematerialising.
+constexpr int kSpillsToLaunch = 6;    // registers
 constexpr float kWorkToLaunch = 0.3F;  // share of all instructions that rematerialising may add to fit such a block
 
 // Occupancy.
