@@ -16,6 +16,9 @@ Rematerialiser::Rematerialiser(const Function& m, const Liveness& live, bool kee
     : m_(m), keeps_uniforms_(keeps_uniforms), facts_(m.regs.size()) {
   uint32_t position = 0;
   for (BlockId id = 0; id < m.blocks.size(); ++id) {
+    for (const InstId phi : m.blocks[id].phis) {
+      for (const Ref& use : m.uses(m[phi])) facts_[use.reg].edges = std::min(2, facts_[use.reg].edges + 1);
+    }
     for (const InstId inst : m.blocks[id].body) {
       ++position;
       for (const Ref& use : m.uses(m[inst])) {
@@ -47,6 +50,8 @@ uint8_t Rematerialiser::find_cost(Reg reg, int depth) const {
   const auto uses = m_.uses(inst);
   if (inst.pseudo == Pseudo::Undefined) return 1;
   if (is_reload(m_, inst)) return 2;
+  // It would be repeated on each edge, where a spill slot that it shares with the phi costs nothing.
+  if (facts_[reg].edges > 1 && !uses.empty()) return kNever;
   const bool slow = isa::timing(inst.timing).variable;
   if (inst.pseudo != Pseudo::None || !inst.effects.pure() || inst.guarded || inst.def_count > 2 ||
       (slow && !uses.empty()))

@@ -21,6 +21,7 @@ class Rematerialiser {
     uint32_t until = 0;  // a position after which it is not live
     uint8_t uses = 0;
     uint8_t cost = 0;  // 0 if not yet known
+    uint8_t edges = 0;  // on which a phi reads it, up to 2
     bool doomed_use = false;
   };
 
