@@ -35,6 +35,7 @@ Bundles::Bundles(const Function& function, const Liveness& live, Concessions con
       for (size_t i = 0; i < uses.size(); i += uses[i].width) {
         if (starts_free_run(uses[i])) run_places_.push_back(group_sources(id, uses.subspan(i, uses[i].width)));
       }
+      accumulate_in_place(id);
     }
   }
   for (const InstId mma : mmas_) hold_results(mma);
@@ -210,6 +211,19 @@ std::vector<Bundles::Run> Bundles::wide_operands(File file) const {
   }
   std::ranges::stable_sort(all, {}, [](const Run& run) { return std::pair(run.first.bundle, run.start); });
   return all;
+}
+
+// A chain of MMAs that wandered from run to run would leave holes, and push other values aside at every step.
+void Bundles::accumulate_in_place(InstId id) {
+  const Inst& inst = m_[id];
+  if (isa::timing(inst.timing).pipe != isa::Pipe::Tensor || inst.def_count < 2 || is_warpgroup_mma(inst)) return;
+  constexpr uint8_t kAddend = 3;
+  const LanePlace* run = runs(id);
+  for (const Ref& use : m_.uses(inst)) {
+    if (!starts_free_run(use)) continue;
+    if (use.operand == kAddend) unite(find(m_.defs(inst)[0].reg), find(*run));
+    ++run;
+  }
 }
 
 // Whoever overwrites the source of a slow reader must wait for it to be read, unless that is the reader itself.

@@ -147,6 +147,7 @@ class Bundles {
   void join_phis(BlockId from);
   LanePlace group_sources(InstId id, std::span<const Ref> run);
   bool can_host(LanePlace first, std::span<const Ref> run, uint32_t point, bool copies_allowed);
+  void accumulate_in_place(InstId id);
   void work_in_place(const Inst& inst);
   bool must_copy(InstId id, const Ref& use);
 
