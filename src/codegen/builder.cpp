@@ -123,25 +123,9 @@ InstId Builder::phi(Reg result, size_t inputs) {
 
 // Equal constants are one register, so that legalising can share the copies of them.
 Reg Builder::leaf(const RegInfo& info) {
-  const auto slot_of = [this](const RegInfo& wanted) -> Reg& {
-    for (size_t i = (wanted.value + wanted.source) * 0x9e3779b1U >> 12;; ++i) {
-      Reg& slot = m.leaves[i & (m.leaves.size() - 1)];
-      if (slot == Reg::None ||
-          (m[slot].value == wanted.value && m[slot].source == wanted.source && m[slot].file == wanted.file))
-        return slot;
-    }
-  };
-  if (2 * m.leaf_count >= m.leaves.size()) {
-    for (const Reg held : std::exchange(m.leaves, std::vector<Reg>(std::max<size_t>(128, 4 * m.leaves.size())))) {
-      if (held != Reg::None) slot_of(m[held]) = held;
-    }
-  }
-  Reg& slot = slot_of(info);
-  if (slot == Reg::None) {
-    slot = m.regs.add(info);
-    ++m.leaf_count;
-  }
-  return slot;
+  Reg& reg = m.leaves[uint64_t{info.value} << 16 | info.source << 8 | static_cast<uint8_t>(info.file)];
+  if (reg == Reg::None) reg = m.regs.add(info);
+  return reg;
 }
 
 Reg Builder::constant(uint32_t bits, File file) { return leaf({file, RegInfo::Immediate, true, bits}); }

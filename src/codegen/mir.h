@@ -9,6 +9,7 @@
 #include "ir/ir.h"
 #include "isa/instruction.h"
 #include "isa/timing.h"
+#include "support/hash_map.h"
 
 namespace warpsmith::codegen {
 
@@ -120,8 +121,7 @@ struct Function {
   bool uses_stack = false;
   bool saves_around_slow_paths = false;             // see codegen/budgets.h
   std::vector<std::pair<uint8_t, uint32_t>> saved;  // the registers that it keeps for its caller, and their slots
-  std::vector<Reg> leaves;                          // Builder's open hash table of constants
-  uint32_t leaf_count = 0;
+  HashMap<uint64_t, Reg> leaves;  // constants, by value, source and file
 
   Inst& operator[](InstId id) { return insts[id]; }
   const Inst& operator[](InstId id) const { return insts[id]; }

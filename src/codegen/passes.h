@@ -43,6 +43,7 @@ struct Plan {
   bool optimise = true;
   bool calls_driver = false;  // or, in an object, any function that the linker finds
   bool relocatable = false;
+  bool has_unknown_stack = false;  // it recurses, or has an alloca
   // False where a callee that we cannot see may overwrite uniform registers while other threads need them.
   bool lasting_uniforms = true;
   std::vector<Footprint> footprints;  // by function

@@ -8,8 +8,9 @@
 namespace warpsmith::compiler {
 namespace {
 
-// The depth of recursion is unknown. This is the driver's default allowance, here on top of the frames that are known.
-constexpr uint32_t kRecursionStackBytes = 1024;
+// How much recursion and alloca take is unknown. This is the driver's default allowance, here on top of the frames that
+// are known.
+constexpr uint32_t kUnknownStackBytes = 1024;
 
 // The most registers that the kernel's directives and the options allow.
 struct Bound {
@@ -91,6 +92,7 @@ codegen::Plan make_plan(const translate::Program& program, const Job& job, trans
          .recursive = function->recursive,
          .returns_apart = function->recursive});  // until it has been compiled
     plan.lasting_uniforms &= !function->recursive;
+    plan.has_unknown_stack |= function->recursive || function->dynamic_stack;
     for (const ir::Inst& inst : function->insts) {
       if (inst.op != ir::Op::Call || !inst.as<ir::Callee>().external) continue;
       plan.calls_driver = true;
@@ -104,12 +106,10 @@ codegen::Plan make_plan(const translate::Program& program, const Job& job, trans
 void describe_resources(const codegen::Plan& plan, CompiledKernel& out) {
   cubin::Function& image = out.image;
   image.stack_bytes = plan.footprints[0].stack_bytes;
-  uint32_t recursion = 0;
   for (const codegen::Footprint& footprint : plan.footprints) {
     image.registers = std::max(image.registers, footprint.registers + codegen::kReservedRegisters);
-    if (footprint.recursive) recursion = kRecursionStackBytes;
   }
-  image.stack_bytes += recursion;
+  if (plan.has_unknown_stack) image.stack_bytes += kUnknownStackBytes;
   // Reserving must not make the largest block fail to launch.
   if (plan.tuning.reserve != 0 && image.is_kernel) {
     const uint32_t threads = plan.threads != 0 ? plan.threads : plan.machine.max_block_threads;
