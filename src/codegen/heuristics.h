@@ -9,8 +9,12 @@ namespace warpsmith::codegen::heuristic {
 // Spilling.
 constexpr int kCarefulSpillRounds = 4;  // rounds, after which every use gets its own reload
 constexpr int kMaxLoadRoom = 10;        // registers spilled beyond the need, so that loads can overlap
+// A kernel that states no bounds may be launched with any block that fits under ptxas. The usual sizes are worth
+// spilling for. The others are only never given up for speed.
+constexpr uint32_t kUsualBlocks[] = {1024, 512};  // threads
+constexpr uint32_t kOtherBlocks[] = {768, 384};   // threads
 // ptxas has been seen to fit a large block where we need 2 registers more, after rematerialising.
-constexpr int kSpillsToLaunch = 6;    // registers
+constexpr int kSpillsToLaunch = 6;     // registers
 constexpr float kWorkToLaunch = 0.3F;  // share of all instructions that rematerialising may add to fit such a block
 
 // Occupancy.

@@ -22,6 +22,14 @@ bool merge(const Flights& from, Flights& into) {
   return changed;
 }
 
+// It accumulates onto the earlier one's result, and so holds the same registers for at least as long.
+bool supersedes(const Function& m, const Inst& later, const Inst& earlier) {
+  const auto is_fragment = [&m](const Ref& use) { return use.tied == kUnset && m[use.reg].file == File::R; };
+  const auto continues = [&](const Ref& use) { return use.tied == 0 && use.reg == m.defs(earlier)[0].reg; };
+  return later.def_count == earlier.def_count && std::ranges::any_of(m.uses(later), continues) &&
+         std::ranges::none_of(m.uses(earlier), is_fragment);
+}
+
 }  // namespace
 
 bool commits(const Function& m, const Inst& inst) {
@@ -36,6 +44,7 @@ void advance(const Function& m, InstId id, Flights& flights) {
   const Inst& inst = m[id];
   if (is_warpgroup_wait(inst)) std::erase_if(flights, [&](const Flight& flight) { return retires(m, inst, flight); });
   if (!is_warpgroup_mma(inst)) return;
+  std::erase_if(flights, [&](const Flight& flight) { return supersedes(m, inst, m[flight.mma]); });
   if (inst.def_count != 0) merge({{id, 0}}, flights);
   if (!commits(m, inst)) return;
   for (Flight& flight : flights) flight.age = std::min<uint8_t>(kOldest, flight.age + 1);

@@ -37,6 +37,7 @@ std::string_view why_ignore_setmaxnreg(const Job& job, const translate::Kernel& 
   if (plan.relocatable) return "other objects would not keep to it";
   if (!bound.stated) return "the register count at entry is unknown. State .maxnreg, or .maxntid with .minnctapersm";
   if (std::ranges::any_of(kernel.functions, &ir::Function::recursive)) return "it calls a recursive function";
+  if (kernel.calls_through_pointer) return "it calls through a pointer";
   return job.fits_budgets ? "" : "an instruction needs more registers than that leaves";
 }
 
@@ -58,7 +59,7 @@ void plan_registers(const Job& job, translate::Kernel& kernel, codegen::Plan& pl
   const uint32_t least = std::max(machine::kLeastRegisters, kernel.image.registers);
   // With setmaxnreg the count is part of the program's meaning, since it sizes the block's pool.
   if (settle_setmaxnreg(job, kernel, plan, bound)) {
-    const uint32_t most = source.maxnreg ? kernel.image.max_registers : bound.registers;
+    const uint32_t most = source.maxnreg && kernel.min_blocks == 0 ? kernel.image.max_registers : bound.registers;
     plan.max_registers = std::max(least, registers_at_launch(kernel, most));
     return find_budgets(kernel, plan);
   }

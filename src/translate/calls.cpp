@@ -266,6 +266,7 @@ void Translator::call_statement(const Statement& s) {
     return take_results(call_by_pointer(resize(read(s[1]), Type::B64), targets, arguments), targets.noreturn);
   }
   const std::vector<ptx::FunctionId> candidates = possible_callees(frame_->module, targets);
+  kernel.kernel.calls_through_pointer = true;
   if (candidates.empty()) return finish(Op::Trap);
   std::vector<uint32_t> keys;
   std::vector<ir::BlockId> blocks;

@@ -68,6 +68,7 @@ struct Kernel {
   cubin::Function image;  // all but what depends on the code
   uint32_t min_blocks = 0;
   bool dynamic_shared = false;
+  bool calls_through_pointer = false;
   std::vector<cubin::Relocation> symbols;   // without offsets
   std::vector<std::string> indirect_calls;  // in an object: their prototypes
 

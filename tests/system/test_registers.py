@@ -32,6 +32,7 @@ def is_reversed(got, count, threads):
         (".maxntid 256 .minnctapersm 1", 248, 256),  # 255 at launch would make the increase a decrease
         (".maxntid 384 .minnctapersm 1", 232, 384),
         (".reqntid 256 .maxnreg 128", 216, 256),
+        (".maxntid 384 .minnctapersm 1 .maxnreg 200", 232, 384),  # the block's size has the last word
         ("", 232, 384),  # with no count at entry it is ignored
         (".maxntid 384", 232, 384),
     ],
@@ -51,7 +52,6 @@ def test_each_role_keeps_to_its_own_budget(kernels):
 
 
 def test_values_survive_a_callee_that_gives_registers_back(kernels):
-    kernels.skip_ptxas("ptxas ignores setmaxnreg in a function that it does not inline")
     outside = subroutine("shrink", "setmaxnreg.dec.sync.aligned.u32 24; ret;")
     memory = words(1024 * 60)
     body = held(60, "call shrink, (%m, %t);")
@@ -60,7 +60,6 @@ def test_values_survive_a_callee_that_gives_registers_back(kernels):
 
 
 def test_a_callee_keeps_to_the_least_budget_of_its_callers(kernels):
-    kernels.skip_ptxas("ptxas ignores setmaxnreg beside a call")
     outside = subroutine("work", held(40, "") + "ret;")
     memory = words(1024 * 40)
     body = ROLES.format(more=216, fewer=32, work="call work, (%m, %t);")
@@ -85,7 +84,6 @@ def test_a_kernel_that_is_far_from_a_large_block_does_not_spill_for_it(kernels, 
 
 @pytest.mark.parametrize(("step", "depth"), [("", 60), ("shfl.sync.idx.b32 %sum, %sum, 0, 31, -1;", 24)])
 def test_recursion_goes_deep_in_the_default_stack(kernels, step, depth):
-    kernels.skip_ptxas("the emulator gives ptxas's code no more than the stack that it declares")
     outside = f""".func (.reg .b32 %sum) count(.reg .b32 %n) {{
       .reg .b32 %less; .reg .pred %done;
       mov.u32 %sum, 0; setp.eq.u32 %done, %n, 0; @%done ret;
@@ -105,3 +103,24 @@ def test_spilled_uniform_values_stay_spilled_when_vector_registers_run_out_too(k
     low = np.bitwise_xor.reduce([5 ^ (i + 1) for i in range(count)])
     assert is_reversed(got, 40, 32)
     assert got[32:64] == [low ^ t for t in range(32)]
+
+
+def test_setmaxnreg_is_ignored_beside_a_call_through_a_pointer(kernels):
+    outside = subroutine("f", f"{STORE} ret;") + subroutine("g", "ret;")
+    body = """setmaxnreg.inc.sync.aligned.u32 232; // more than the block's pool holds
+      mov.u64 %d0, f; mov.u64 %d1, g; setp.eq.u32 %p0, %n, 0; selp.b64 %d0, %d0, %d1, %p0;
+      kind: .callprototype _ (.reg .b64 _, .reg .b32 _); call %d0, (%m, %t), kind;"""
+    assert kernels.run(body, block=128, outside=outside, directives=".reqntid 128 .maxnreg 64") == list(range(128))
+
+
+@pytest.mark.parametrize("count", range(30, 46, 4))
+def test_spilling_in_a_divergent_branch_commits_no_mma_there(kernels, count):
+    kernels.skip_ptxas("ptxas needs more registers for it")
+    zeros = "".join(f"mov.f32 %f{i}, 0.0;" for i in range(16))
+    tile = ", ".join(f"%f{i}" for i in range(16))
+    body = f"""{zeros} mov.u64 %d0, 0x40; wgmma.fence.sync.aligned;
+      wgmma.mma_async.sync.aligned.m64n32k16.f32.f16.f16 {{{tile}}}, %d0, %d0, 0, 1, 1, 0, 0;
+      setp.ge.u32 %p0, %t, 5; @%p0 bra on; {held(count, "")} on:
+      wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;
+      {"".join(f"st.shared.f32 [tile+{4 * i}], %f{i};" for i in range(16))}"""
+    assert is_reversed(kernels.run(body, words(1024 * count), block=128, directives=".maxnreg 48"), count, 5)

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "codegen/assign/assign.h"
+#include "codegen/assign/parallel_copy.h"
 #include "codegen/copies.h"
 
 namespace warpsmith::codegen {
@@ -47,11 +48,7 @@ class Rewriter : Builder {
     Move move;
   };
 
-  void move(File file, uint32_t to, uint32_t from) {
-    std::vector<Move>& moves = file == kSlotFile ? slot_moves_ : moves_;
-    const auto same_target = [&](const Move& other) { return other.to == to && other.file == file; };
-    if (to != from && std::ranges::none_of(moves, same_target)) moves.push_back({file, to, from});
-  }
+  void move(File file, uint32_t to, uint32_t from) { copies_[number_of(file)].add(to, from); }
 
   void bring(Reg reg, uint32_t from_point, uint32_t to) {
     const uint32_t from = where_.at(reg, from_point);
@@ -65,8 +62,8 @@ class Rewriter : Builder {
     }
     for (size_t i = 0; !where_.splits().empty() && i < live_.in[to].size(); ++i)
       bring(live_.in[to][i], where_.end_of(from), where_.at(live_.in[to][i], start));
-    flush(moves_);
-    if (!slot_moves_.empty()) flush_slots();
+    flush_registers();
+    if (!copies_[number_of(kSlotFile)].empty()) flush_slots();
   }
 
   // Those of the instruction's own sources have been brought already.
@@ -103,7 +100,7 @@ class Rewriter : Builder {
       bring(use.reg, point - 1, use.fixed);
     }
     move_split_values(m[id], point);
-    flush(moves_);
+    flush_registers();
     m.saves_around_slow_paths&& is_slow_path_call(m, m[id]) ? save_around(id) : into->push_back(id);
     if (is_spill(m, m[id])) return address_slot(m[id], m.defs(m[id])[0]);
     for (Ref& def : m.defs(m[id])) {
@@ -111,7 +108,7 @@ class Rewriter : Builder {
       if (def.fixed == kUnset) def.fixed = home;
       move(m[def.reg].file, home, def.fixed);
     }
-    flush(moves_);
+    flush_registers();
   }
 
   void place(InstId id, std::initializer_list<uint32_t> registers) {
@@ -147,16 +144,13 @@ class Rewriter : Builder {
     m.spill_loads += kSlotBytes;
   }
 
-  void copy(const Move& move) {
-    if (move.file == kSlotFile) {
-      load(kBorrowed, move.from);
-      return store(move.to, kBorrowed);
-    }
-    const Reg r = anonymous_[number_of(move.file)];
-    place(emit_copy(*this, r, r), {move.to, move.from});
+  // A cycle has no register to spare.
+  void swap(File file, uint32_t a, uint32_t b) {
+    exclusive_or(file, a, b);
+    exclusive_or(file, b, a);
+    exclusive_or(file, a, b);
   }
 
-  // A cycle has no register to spare.
   void exclusive_or(File file, uint32_t to, uint32_t with) {
     const Reg r = anonymous_[number_of(file)];
     const InstId id = file == File::R    ? emit("LOP3.LUT"_op, {def(r), reg(r), reg(r), RZ, imm(0x3c), NotPT})
@@ -167,47 +161,30 @@ class Rewriter : Builder {
     place(id, {to, to, with});
   }
 
+  void flush_registers() {
+    for (const File file : kSmallestFileFirst) {
+      const Reg r = anonymous_[number_of(file)];
+      const auto copy = [&](uint32_t to, uint32_t from) { place(emit_copy(*this, r, r), {to, from}); };
+      copies_[number_of(file)].flush(copy, [&](std::span<const uint32_t> cycle) {
+        for (size_t i = 1; i < cycle.size(); ++i) swap(file, cycle[i - 1], cycle[i]);
+      });
+    }
+  }
+
   // Every register may be taken on an edge, so one is borrowed.
   void flush_slots() {
+    const auto copy = [this](uint32_t to, uint32_t from) {
+      load(kBorrowed, from);
+      store(to, kBorrowed);
+    };
     store(save_slot(kBorrowed), kBorrowed);
-    flush(slot_moves_);
+    copies_[number_of(kSlotFile)].flush(copy, [&](std::span<const uint32_t> cycle) {
+      if (!spare_slot_) spare_slot_ = new_slot();
+      copy(*spare_slot_, cycle[0]);
+      for (size_t i = 1; i < cycle.size(); ++i) copy(cycle[i - 1], cycle[i]);
+      copy(cycle.back(), *spare_slot_);
+    });
     load(kBorrowed, save_slot(kBorrowed));
-  }
-
-  void flush(std::vector<Move>& moves) {
-    while (!moves.empty()) {
-      const size_t before = moves.size();
-      for (size_t i = 0; i < moves.size();) {
-        const Move move = moves[i];
-        if (std::ranges::any_of(moves,
-                                [&](const Move& other) { return other.from == move.to && other.file == move.file; })) {
-          ++i;
-          continue;
-        }
-        copy(move);
-        moves.erase(moves.begin() + static_cast<ptrdiff_t>(i));
-      }
-      if (moves.size() == before) break_cycle(moves);
-    }
-  }
-
-  void break_cycle(std::vector<Move>& moves) {
-    const Move move = moves.back();
-    moves.pop_back();
-    if (move.file == kSlotFile && !spare_slot_) spare_slot_ = new_slot();
-    const uint32_t aside = move.file == kSlotFile ? *spare_slot_ : move.from;
-    if (move.file == kSlotFile) {
-      copy({kSlotFile, aside, move.to});
-      copy(move);
-    } else {
-      exclusive_or(move.file, move.to, move.from);
-      exclusive_or(move.file, move.from, move.to);
-      exclusive_or(move.file, move.to, move.from);
-    }
-    for (Move& other : moves) {
-      if (other.file == move.file && other.from == move.to) other.from = aside;
-    }
-    std::erase_if(moves, [](const Move& other) { return other.from == other.to; });
   }
 
   const Liveness& live_;
@@ -217,7 +194,7 @@ class Rewriter : Builder {
   std::vector<SplitMove> splits_;  // in the order of their points
   size_t next_split_ = 0;
   std::array<Reg, kFiles + 1> anonymous_{};
-  std::vector<Move> moves_, slot_moves_;
+  std::array<ParallelCopy, kFiles + 1> copies_;
   std::array<std::optional<uint32_t>, kFileSizes[0]> save_slots_;
   std::optional<uint32_t> spare_slot_;  // for breaking a cycle
 };

@@ -23,7 +23,14 @@ namespace {
 using enum isa::TimingClass;
 using Registers = std::bitset<256>;
 
+// A slow path of the compiler's own has no MMA, and writes only the registers of its footprint.
+bool is_opaque_call(const Function& m, const Inst& inst) {
+  return inst.pseudo == Pseudo::Call && !callee_of(m, inst).computes_only;
+}
+
 bool leaves(const Inst& inst) { return inst.opcode.op == isa::Op::EXIT || inst.pseudo == Pseudo::Return; }
+
+void commit(Function& m, const Inst& mma) { m.operands(mma).back() = keyword(Mod::gsb0).operand; }
 
 // Commits each MMA that can be the last before control leaves the function. That is done at the MMA, where the
 // whole warpgroup is together and the group is known to be open.
@@ -34,9 +41,8 @@ void close_open_groups(Function& m) {
       bool may_leave = std::ranges::any_of(m.ir.blocks[id].successors, [&](BlockId next) { return leaves_from[next]; });
       for (auto at = m.blocks[id].body.rbegin(); at != m.blocks[id].body.rend(); ++at) {
         const Inst& inst = m[*at];
-        if (is_warpgroup_mma(inst) && std::exchange(may_leave, false))
-          m.operands(inst).back() = keyword(Mod::gsb0).operand;
-        may_leave |= leaves(inst) || inst.pseudo == Pseudo::Call;
+        if (is_warpgroup_mma(inst) && std::exchange(may_leave, false)) commit(m, inst);
+        may_leave |= leaves(inst) || is_opaque_call(m, inst);
       }
       again |= may_leave != leaves_from[id];
       leaves_from[id] = may_leave;
@@ -47,6 +53,24 @@ void close_open_groups(Function& m) {
 class Protector : Builder {
  public:
   Protector(Function& function, Plan& plan) : Builder(function), plan_(plan) {}
+
+  // A commit takes the whole warpgroup, which is known to be together only at the MMA. Says whether it added any.
+  bool commit_before_conflicts(const std::vector<Flights>& on_entry) {
+    std::vector<InstId> open;
+    for (BlockId id = 0; id < m.blocks.size(); ++id) {
+      flights_ = on_entry[id];
+      for (const InstId inst : m.blocks[id].body) {
+        if (!flights_.empty() && conflict(m[inst], access_of(m[inst])) != nullptr) {
+          for (const Flight& flight : std::exchange(flights_, {})) {
+            if (flight.age == 0 && m[flight.mma].block != id) open.push_back(flight.mma);
+          }
+        }
+        advance(m, inst, flights_);
+      }
+    }
+    for (const InstId mma : open) commit(m, m[mma]);
+    return !open.empty();
+  }
 
   void run(const std::vector<Flights>& on_entry) {
     std::vector<Registers> touched_out(m.blocks.size());
@@ -71,7 +95,19 @@ class Protector : Builder {
     return set;
   }
 
-  const Flight* conflict(const Inst& inst, const Registers& written, const Registers& touched) {
+  struct Access {
+    Registers written, touched;
+  };
+
+  Access access_of(const Inst& inst) const {
+    Registers written = inst.pseudo == Pseudo::Undefined ? Registers() : registers(m.defs(inst));
+    if (inst.pseudo == Pseudo::Call)
+      written |= is_opaque_call(m, inst) ? ~Registers() : plan_.clobbers(callee_of(m, inst))[0];
+    return {written, written | registers(m.uses(inst))};
+  }
+
+  const Flight* conflict(const Inst& inst, const Access& access) {
+    const auto& [written, touched] = access;
     for (const Flight& flight : flights_) {
       const Inst& mma = m[flight.mma];
       auto& [results, sources] = footprints_.try_emplace(flight.mma).first->second;
@@ -93,10 +129,10 @@ class Protector : Builder {
 
   void visit(InstId id) {
     origin = m[id].origin;
-    const Registers written = m[id].pseudo == Pseudo::Undefined ? Registers() : registers(m.defs(m[id]));
-    const Registers touched = m[id].pseudo == Pseudo::Call ? ~Registers() : written | registers(m.uses(m[id]));
+    const Access access = access_of(m[id]);
+    const Registers& touched = access.touched;
     if (leaves(m[id]) && !flights_.empty()) wait_for_all();
-    if (const Flight* flight = conflict(m[id], written, touched)) serialise(*flight);
+    if (const Flight* flight = conflict(m[id], access)) serialise(*flight);
     const isa::TimingClass timing = m[id].timing;
     const bool needs_new_fence = timing == GmmaWait || timing == Fence || timing == Membar;
     const bool synchronises = timing == Barrier || timing == ClusterBarrier || timing == Syncs || timing == Depbar;
@@ -160,7 +196,9 @@ void protect_matrix_registers(Function& m, Plan& plan) {
   close_open_groups(m);
   std::vector<Flights> on_entry = flights_on_entry(m);
   on_entry.resize(m.blocks.size());
-  Protector(m, plan).run(on_entry);
+  Protector protector(m, plan);
+  if (protector.commit_before_conflicts(on_entry)) on_entry = flights_on_entry(m);
+  protector.run(on_entry);
 }
 
 }  // namespace warpsmith::codegen

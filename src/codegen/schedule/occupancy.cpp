@@ -59,13 +59,20 @@ bool rematerialise_for_warps(Allocation& a, double saturation) {
   return steps != 0;
 }
 
+bool shuts_out_a_block(const Allocation& a, uint32_t declared, uint32_t next) {
+  return a.plan.threads == 0 && std::ranges::any_of(kOtherBlocks, [&](uint32_t threads) {
+           const uint32_t most = machine::most_registers(a.plan.machine, threads, 1);
+           return declared <= most && most < next;
+         });
+}
+
 // More registers mean fewer warps, which pays only if each is then enough faster.
 void try_more_registers(Allocation& a, Trial& best) {
   for (int step = 1; step < kStepsTried && best.declared < a.ceiling; ++step) {
     const uint32_t next = a.step_for(a.values_in(best.declared) + 1);
     const auto [cycles, issue, lost] = best.estimate;
     const double now = cost(a, issue, cycles, best.declared);
-    if (cost(a, issue, cycles - lost, next) >= now) return;
+    if (shuts_out_a_block(a, best.declared, next) || cost(a, issue, cycles - lost, next) >= now) return;
     Trial roomier = try_schedule(a, next);
     if (cost(a, roomier.estimate.issue, roomier.estimate.cycles, next) >= now) return;
     best = std::move(roomier);

@@ -10,13 +10,12 @@ namespace warpsmith::codegen {
 namespace {
 
 constexpr int kMaxRounds = 12;
-// A kernel that states no bounds may be launched with any block that fits under ptxas. These are the usual sizes.
-constexpr uint32_t kUsualBlocks[] = {1024, 512};
 
 // Says whether that is a change.
 bool save_around_slow_paths(Allocation& a) {
   const auto is_slow_path = [&a](const Inst& inst) { return is_slow_path_call(a.m, inst); };
-  if (a.m.saves_around_slow_paths || std::ranges::none_of(a.m.insts, is_slow_path)) return false;
+  // Each level of recursion would have the area to save in.
+  if (a.m.saves_around_slow_paths || a.m.ir.recursive || std::ranges::none_of(a.m.insts, is_slow_path)) return false;
   a.m.saves_around_slow_paths = true;
   a.measure_need();
   return true;
@@ -75,7 +74,7 @@ bool comes_near(Allocation& a, uint32_t declared) {
 
 void keep_blocks_launchable(Allocation& a) {
   if (a.plan.threads != 0 || a.budgets.varies()) return;
-  for (const uint32_t threads : kUsualBlocks) {
+  for (const uint32_t threads : heuristic::kUsualBlocks) {
     const uint32_t most = machine::most_registers(a.plan.machine, threads, 1);
     if (most >= a.ceiling || widest_instruction(a.m) > most || !comes_near(a, most)) continue;
     a.ceiling = most;
