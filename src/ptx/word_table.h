@@ -56,17 +56,17 @@ consteval auto make_word_table(const std::array<std::string_view, Count>& words)
   return WordTable<Enum, Count>(words);
 }
 
-inline constexpr auto kOpcodes = make_word_table<Opcode>(std::array{
-#define OPCODE(name, text) std::string_view(text),
+inline constexpr auto kOpcodes = make_word_table<Opcode>(std::to_array<std::string_view>({
+#define OPCODE(name, text) text,
 #include "ptx/opcodes.def"
 #undef OPCODE
-});
+}));
 inline constexpr size_t kOpcodeCount = static_cast<size_t>(Opcode::Xor) + 1;
 
-inline constexpr auto kModifiers = make_word_table<Modifier>(std::array{
-#define MODIFIER(name, text) std::string_view(text),
+inline constexpr auto kModifiers = make_word_table<Modifier>(std::to_array<std::string_view>({
+#define MODIFIER(name, text) text,
 #include "ptx/modifiers.def"
-});
+}));
 
 // Types come first among the modifiers, in the order of their own enum.
 constexpr Type as_type(Modifier word) {

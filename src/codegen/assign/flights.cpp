@@ -30,7 +30,8 @@ void Bundles::find_flights() {
 }
 
 std::span<const Bundles::Stretch> Bundles::flight_of(InstId id) const {
-  return std::ranges::equal_range(flights_, id, {}, &Stretch::mma);
+  return {std::ranges::lower_bound(flights_, id, {}, &Stretch::mma),
+          std::ranges::upper_bound(flights_, id, {}, &Stretch::mma)};
 }
 
 // Such a word is made for the MMA's next iteration while this one still reads it. The program had a copy there.

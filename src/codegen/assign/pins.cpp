@@ -64,7 +64,10 @@ class Pinner {
     last.lowest = std::max(last.lowest, own.lowest);
   }
 
-  std::span<Group> groups_of(BundleId id) { return std::ranges::equal_range(groups_, id, {}, &Group::bundle); }
+  std::span<Group> groups_of(BundleId id) {
+    return {std::ranges::lower_bound(groups_, id, {}, &Group::bundle),
+            std::ranges::upper_bound(groups_, id, {}, &Group::bundle)};
+  }
 
   // Calls `test(register, start, end)` for the parts of the group's lanes that it covers, until one fails.
   template <typename Test>
