@@ -150,7 +150,8 @@ TEST(Parse, TakesSassOnlyInTheLibrary) {
 
 TEST(Parse, TakesASampleOfEveryOpcode) {
   const Parsed parsed(sample_module(sample_instructions(8)));
-  std::set<Opcode> seen{Opcode::Call, Opcode::Sass};
+  // Two have no samples, and the parser turns the other two into the ordinary bulk operations.
+  std::set<Opcode> seen{Opcode::Call, Opcode::Sass, Opcode::MultimemCpAsyncBulk, Opcode::MultimemCpReduceAsyncBulk};
   for (const Spelling& spelling : parsed.module.spellings) seen.insert(spelling.opcode);
   EXPECT_EQ(seen.size(), kOpcodeCount);
 }
