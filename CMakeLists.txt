@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(warpsmith VERSION 0.1.0 LANGUAGES C CXX)
 
 option(WARPSMITH_TESTS "Build the tests and benchmarks" OFF)
+option(WARPSMITH_SANITIZE "Build for .ci/sanitize" OFF)
 set(WARPSMITH_PREBUILT "" CACHE PATH "A finished build folder for a wheel to take its files from, instead of compiling")
 
 if(SKBUILD)
@@ -25,6 +26,7 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffunction-sec
 add_link_options(-Wl,--gc-sections -Wl,--build-id)
 
 include(cmake/dependencies.cmake)
+include(cmake/sanitize.cmake)
 include(cmake/component.cmake)
 
 # In order of use: a folder may use only the folders before it.

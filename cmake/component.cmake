@@ -8,6 +8,7 @@ function(warpsmith_component name)
   target_link_libraries(ws_${name} PUBLIC ${ARGN})
   # It goes into shared libraries too, which export only their own interface.
   set_target_properties(ws_${name} PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
+  warpsmith_precompile(ws_${name} ws_support)
 
   file(GLOB tests CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/${name}/*.cpp)
   if(WARPSMITH_TESTS AND tests)
@@ -17,6 +18,7 @@ function(warpsmith_component name)
     target_compile_definitions(test_${name} PRIVATE WARPSMITH_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
     target_link_libraries(test_${name} PRIVATE ws_${name} GTest::gmock GTest::gtest_main)
     set_target_properties(test_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/tests)
+    warpsmith_precompile(test_${name} test_support <gmock/gmock.h>)
     add_test(NAME ${name} COMMAND test_${name})
   endif()
 

@@ -4,6 +4,7 @@ target_compile_options(ws_emulator PRIVATE -ftree-vectorize -ffp-contract=off -f
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   target_compile_options(ws_emulator PRIVATE -march=x86-64-v3)
 endif()
+set_target_properties(ws_emulator PROPERTIES DISABLE_PRECOMPILE_HEADERS ON) # they are made with other flags
 
 if(WARPSMITH_TESTS)
   foreach(target test_emulator bench_emulator record-probes)
