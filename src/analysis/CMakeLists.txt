@@ -1,1 +1,1 @@
-warpsmith_component(analysis ws_ir)
+warpsmith_component(analysis ws_ir ws_cubin)

@@ -25,7 +25,7 @@ void include(ir::Summary& summary, const ir::Summary& part) {
 
 }  // namespace
 
-std::vector<uint32_t> bottom_up(std::span<const std::unique_ptr<ir::Function>> functions) {
+std::vector<uint32_t> bottom_up(const ir::Functions& functions) {
   if (functions.size() == 1) return {0};
   std::vector<std::vector<uint32_t>> callees(functions.size());
   for (size_t i = 0; i < callees.size(); ++i) {
@@ -42,7 +42,7 @@ std::vector<uint32_t> bottom_up(std::span<const std::unique_ptr<ir::Function>> f
 
 ir::Summary summarise(const ir::Function& f) {
   // Even a callee that touches nothing may run for ever, so its call keeps its place.
-  ir::Summary summary{.effects = {0, ir::state::kOrder, Effects::kBoundary, ir::Agreement::Never}};
+  ir::Summary summary{.effects = {{}, ir::state::kOrder, Effects::kBoundary, ir::Agreement::Never}};
   for (const ir::Block& block : f.blocks) {
     for (const ir::Value value : block.body) {
       summary.returns |= f[value].op == Op::Return;

@@ -4,14 +4,12 @@
 // counts as unseen, so every function on a cycle of calls, or above one, gets the worst summary.
 #pragma once
 
-#include <memory>
-
 #include "ir/ir.h"
 
 namespace warpsmith::analysis {
 
 // The functions that the first one reaches: callees before their callers, but for cycles.
-std::vector<uint32_t> bottom_up(std::span<const std::unique_ptr<ir::Function>> functions);
+std::vector<uint32_t> bottom_up(const ir::Functions& functions);
 
 // What a call to `f` may do, given the summaries of its own callees.
 ir::Summary summarise(const ir::Function& f);

@@ -25,17 +25,8 @@ Cycles::Cycles(const ir::Function& f) : blocks_(f.blocks.size()) {
   }
 }
 
-bool is_single_entry_single_exit(const ir::Function& f, BlockId start, BlockId join) {
-  const auto may_leave = [=](BlockId from) { return start <= from && from < join; };
-  const auto may_enter = [=](BlockId to) { return start < to && to <= join; };
-  for (BlockId id = start; id < join; ++id) {
-    const auto& successors = f.blocks[id].successors;
-    if (successors.empty() || !std::ranges::all_of(successors, may_enter) ||
-        !std::ranges::all_of(f.blocks[id + 1].predecessors, may_leave)) {
-      return false;
-    }
-  }
-  return true;
+bool heads_cycle(const ir::Function& f, BlockId block) {
+  return std::ranges::any_of(f.blocks[block].predecessors, [=](BlockId from) { return is_retreating(from, block); });
 }
 
 }  // namespace warpsmith::analysis

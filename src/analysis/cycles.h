@@ -10,6 +10,10 @@
 
 namespace warpsmith::analysis {
 
+constexpr bool is_retreating(ir::BlockId from, ir::BlockId to) { return from >= to; }
+// Whether a retreating edge leads to the block.
+bool heads_cycle(const ir::Function& f, ir::BlockId block);
+
 class Cycles {
  public:
   explicit Cycles(const ir::Function& f);
@@ -29,9 +33,5 @@ class Cycles {
   };
   std::vector<Facts> blocks_;
 };
-
-// Whether the blocks from `start` to `join` are entered only through `start` and left only through `join`, and neither
-// end is reached again from inside or, for `join`, from beyond. Takes time in proportion to the region.
-bool is_single_entry_single_exit(const ir::Function& f, ir::BlockId start, ir::BlockId join);
 
 }  // namespace warpsmith::analysis

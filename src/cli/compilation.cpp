@@ -7,8 +7,8 @@
 #include "assembly/assembly.h"
 #include "cli/process.h"
 #include "compiler/choices.h"
+#include "instrument/request.h"
 #include "machine/description.h"
-#include "opt/probes/request.h"
 #include "support/file.h"
 
 namespace warpsmith::cli {
@@ -65,7 +65,7 @@ compiler::Options Compilation::chosen() const {
   if (options.max_registers != 0 && (options.max_registers < kLeast || options.max_registers > kMost)) {
     fail("--max-registers takes {} to {}, not {}", kLeast, kMost, options.max_registers);
   }
-  for (const std::string& probe : options.probes) opt::probes::Request::parse(probe);  // its faults are not the file's
+  for (const std::string& probe : options.probes) instrument::Request::parse(probe);  // its faults are not the file's
   compiler::Options chosen = options;
   chosen.fmad = !no_fmad_;
   chosen.tuning = compiler::parse_choices(choices_);

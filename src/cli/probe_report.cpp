@@ -4,14 +4,12 @@
 #include <filesystem>
 #include <set>
 
+#include "instrument/request.h"
 #include "machine/machine.h"
-#include "opt/probes/request.h"
 #include "support/error.h"
 #include "support/file.h"
 
 namespace warpsmith::cli {
-
-namespace probes = opt::probes;
 
 void ProbeReport::declare(Arguments& arguments) {
   arguments.optional("--timeline", timeline_, "Where a trace probe's timeline goes, for Perfetto");
@@ -21,8 +19,8 @@ void ProbeReport::ask(const cubin::Module& module, launch::Launch& launch) {
   const auto has = [&](const char* name) {
     return std::ranges::count(module.globals, name, &cubin::Global::name) != 0;
   };
-  if (has(probes::kTableSymbol) && has(probes::kBufferSymbol)) {
-    launch.globals = {{probes::kTableSymbol, {}}, {probes::kBufferSymbol, {}}};
+  if (has(instrument::kTableSymbol) && has(instrument::kBufferSymbol)) {
+    launch.globals = {{instrument::kTableSymbol, {}}, {instrument::kBufferSymbol, {}}};
   }
 }
 
@@ -38,9 +36,9 @@ void ProbeReport::take(const std::string& folder, std::span<const std::string> r
     readings_.add(read_file(path), {buffer.begin(), buffer.end()});
   }
   for (const std::string& text : requests) {
-    const probes::Request request = probes::Request::parse(text);
-    if (request.kind == probes::Kind::Nan ? readings_.has_site(request.kind)
-                                          : readings_.has_site(request.kind, request.tag))
+    const instrument::Request request = instrument::Request::parse(text);
+    if (request.kind == instrument::Kind::Nan ? readings_.has_site(request.kind)
+                                              : readings_.has_site(request.kind, request.tag))
       continue;
     fmt::print(stderr, "warpsmith: warning: the probe '{}' has no place in any kernel that was read back\n", text);
   }
@@ -48,7 +46,7 @@ void ProbeReport::take(const std::string& folder, std::span<const std::string> r
 
 void ProbeReport::print(std::FILE* to) const {
   fmt::print(to, "{}", readings_.text());
-  if (!readings_.has_site(probes::Kind::Trace)) return;
+  if (!readings_.has_site(instrument::Kind::Trace)) return;
   write_file(timeline_, readings_.timeline(machine::kHopper.clock_mhz));
   fmt::print(to, "The timeline is in {}, which Perfetto opens\n", timeline_);
 }

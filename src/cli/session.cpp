@@ -10,11 +10,11 @@
 
 #include "cli/foreground.h"
 #include "compiler/store.h"
+#include "instrument/request.h"
 #include "jit/cache.h"
 #include "jit/choice.h"
 #include "jit/digest.h"
 #include "jit/ledger.h"
-#include "opt/probes/request.h"
 #include "support/file.h"
 
 namespace warpsmith::cli {
@@ -57,7 +57,7 @@ void Session::declare_probes(Arguments& arguments) {
 
 void Session::set_up_probes(const TemporaryFolder& scratch) {
   for (std::string& probe : probes_) {
-    opt::probes::Request::parse(probe);
+    instrument::Request::parse(probe);
     std::ranges::replace(probe, '\n', ' ');
     settings.probes += probe + '\n';
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "analysis/frequency.h"
 #include "codegen/convention.h"
 #include "codegen/mir.h"
 
@@ -13,10 +14,7 @@ struct Liveness {
 // Walks up from each use to its definition, so it costs as much as the sets are large.
 Liveness find_liveness(const Function& m);
 
-// A guess at how often a block runs.
-inline float frequency(const ir::Block& block) {
-  return static_cast<float>(1U << 3 * (block.depth < 8 ? block.depth : 8)) * (block.cold ? 0.005F : 1);
-}
+using analysis::frequency;
 
 float weighted_size(const Function& m);
 

@@ -1,13 +1,13 @@
 // The back end's passes, in the order that they run on each function.
 #pragma once
 
+#include "analysis/uniformity.h"
 #include "codegen/convention.h"
 #include "codegen/mir.h"
 #include "codegen/tuning.h"
 #include "cubin/module.h"
+#include "ir/source_map.h"
 #include "machine/machine.h"
-#include "opt/uniformity.h"
-#include "ptx/module.h"
 
 namespace warpsmith::codegen {
 
@@ -35,7 +35,7 @@ struct Footprint {
 // What the functions of one kernel share.
 struct Plan {
   const machine::Machine& machine;
-  const ptx::Module& module;
+  const ir::SourceMap& source;
   Tuning tuning;
   uint32_t max_registers = 0;  // as declared
   uint32_t threads = 0;        // in a block at most; 0 if unknown
@@ -60,7 +60,7 @@ struct TooFewRegisters : Error {
   using Error::Error;
 };
 
-void select(Function& m, const Plan& plan, const opt::Uniformity& uniformity);
+void select(Function& m, const analysis::Uniformity& uniformity);
 // A recursive function's reunions use the barriers that its caller's do.
 void preserve_barriers(Function& m, unsigned levels);
 void remove_dead_code(Function& m);
@@ -87,7 +87,7 @@ struct Listing {
 };
 
 // Lays out the blocks, with their branches, reunions and frame.
-Listing emit(const Function& m, const Plan& plan, const opt::Uniformity& uniformity, const Footprint& footprint);
+Listing emit(const Function& m, const Plan& plan, const analysis::Uniformity& uniformity, const Footprint& footprint);
 
 // Renumbers the uniform registers of an exported function, or of one of its subroutines.
 void spare_callers_uniforms(Listing& listing);

@@ -24,7 +24,7 @@ struct Tuning {
   uint16_t pace = 0;
 
   uint16_t prefetch = 0;        // bytes that a global load brings into L2
-  uint16_t eviction = 0;        // an ir::Eviction, for global loads
+  uint16_t eviction = 0;        // an opt::EvictionChoice, for global loads
   uint16_t eviction_skips = 0;  // an opt::Arrays
   uint16_t store_eviction = 0;
 

@@ -18,6 +18,115 @@ namespace {
 // Starting a thread costs about as much as compiling a tenth of this.
 constexpr size_t kInstructionsPerThread = 1000;
 
+CompiledKernel compile_within_budgets(const translate::Program& program, Job job, const Options& options,
+                                      const instrument::Plan& probes) {
+  try {
+    return compile_kernel(program, job, options, probes);
+  } catch (const codegen::TooFewRegisters&) {
+    job.fits_budgets = false;
+    return compile_kernel(program, job, options, probes);
+  }
+}
+
+// No code leaves the compiler without being decoded again and proved free of hazards.
+CompiledKernel compile_verified(const translate::Program& program, const Job& job, const Options& options,
+                                const instrument::Plan& probes) {
+  CompiledKernel kernel = compile_within_budgets(program, job, options, probes);
+  const std::vector<verify::Finding> findings = verify::check(kernel.image);
+  kernel.timings.lap("verify");
+  if (findings.empty()) return kernel;
+
+  Options detailed = options;
+  detailed.details = true;
+  const verify::Finding& first = findings[0];
+  const uint32_t origin = compile_within_budgets(program, job, detailed, probes).report.origins[first.second];
+  fail(program.module.storage.instructions[origin].location(),
+       "internal error: the code has a hazard at {}+{:#x}: {}: {}", kernel.image.name,
+       first.second * isa::kInstructionBytes, verify::name(first.rule), first.cause);
+}
+
+// An entry is used only if it gives the very code that was measured and checked.
+CompiledKernel compile_from_store(const translate::Program& program, const Job& job, const Options& options,
+                                  const instrument::Plan& probes) {
+  const Store store(options.tuning_store);
+  const std::string key = kernel_key(program.module, job.function);
+  std::string why;
+  try {
+    const std::optional<StoreEntry> found = store.find(key);
+    if (found && found->tuning != codegen::Tuning{}) {
+      Options tuned = options;
+      tuned.tuning = found->tuning;
+      CompiledKernel kernel = compile_verified(program, job, tuned, probes);
+      if (code_digest(kernel.image) == found->code) return kernel;
+      why = "it was measured with other flags or another Warpsmith";
+    }
+  } catch (const Error& error) {
+    why = error.what();
+  }
+  CompiledKernel kernel = compile_verified(program, job, options, probes);
+  const ptx::Function& function = program.module.functions[job.function];
+  if (!why.empty()) {
+    kernel.warnings.push_back({function.location, fmt::format("'{}' is not tuned. {} is skipped: {}", function.name,
+                                                              store.path_of(key), why)});
+  }
+  return kernel;
+}
+
+// Each takes memory, and none helps past the point where the largest kernel decides the time.
+size_t useful_threads(const ptx::Module& module, std::span<const Job> jobs, const Options& options) {
+  size_t share = kInstructionsPerThread;
+  for (const Job& job : jobs) share = std::max(share, module.functions[job.function].instructions.size());
+  const size_t threads = std::min(jobs.size(), (module.storage.instructions.size() + share / 2) / share);
+  if (threads <= 1) return 1;
+  return std::min<size_t>(threads, options.threads != 0 ? options.threads : core_count());
+}
+
+// The output, and which error is reported, do not depend on the number of threads.
+std::vector<CompiledKernel> compile_kernels(const translate::Program& program, std::span<const Job> entries,
+                                            const Options& options, const instrument::Plan& probes) {
+  std::vector<CompiledKernel> kernels(entries.size());
+  const auto compile_one = options.tuning_store.empty() ? compile_verified : compile_from_store;
+  parallel_for(entries.size(), useful_threads(program.module, entries, options),
+               [&](size_t i) { kernels[i] = compile_one(program, entries[i], options, probes); });
+  return kernels;
+}
+
+// A function gets no more registers than the options allow it, or than any kernel that is seen to call it may have.
+std::vector<Job> function_jobs(const translate::Program& program, std::vector<Job> callers,
+                               std::span<const CompiledKernel> kernels, const Options& options) {
+  for (size_t i = 0; i < callers.size(); ++i) callers[i].max_registers = kernels[i].report.register_limit;
+  std::ranges::sort(callers, std::greater(), &Job::max_registers);
+  std::vector<uint32_t> limits(program.functions.size(), UINT32_MAX);
+  while (!callers.empty()) {
+    const ptx::FunctionId id = callers.back().function;
+    const uint32_t limit = callers.back().max_registers;
+    callers.pop_back();
+    if (limit >= limits[id]) continue;
+    limits[id] = limit;
+    for (const ptx::FunctionId callee : program.functions[id].callees) callers.push_back({callee, limit});
+  }
+  const uint32_t asked = options.max_function_registers != 0 ? options.max_function_registers : options.max_registers;
+  std::vector<Job> jobs;
+  for (ptx::FunctionId id = 0; id < limits.size(); ++id) {
+    if (translate::needs_own_code(program, id))
+      jobs.push_back({id, asked != 0 ? std::min(asked, limits[id]) : limits[id]});
+  }
+  return jobs;
+}
+
+std::vector<CompiledKernel> compile_all(const translate::Program& program, const Options& options,
+                                        const instrument::Plan& probes) {
+  const std::vector<Job> entries = chosen_entries(program.module, options);
+  std::vector<CompiledKernel> all = compile_kernels(program, entries, options, probes);
+  if (program.relocatable) {
+    std::ranges::move(compile_kernels(program, function_jobs(program, entries, all, options), options, probes),
+                      std::back_inserter(all));
+  }
+  return all;
+}
+
+}  // namespace
+
 void check_target(const ptx::Module& module, const Options& options) {
   if (module.target.specific && options.target == Target::Sm90) {
     fail(module.target.location, "PTX with .target 'sm_90a' cannot be compiled for architecture 'sm_90'");
@@ -54,115 +163,6 @@ std::vector<Job> chosen_entries(const ptx::Module& module, const Options& option
   return entries;
 }
 
-CompiledKernel compile_within_budgets(const translate::Program& program, Job job, const Options& options,
-                                      const opt::probes::Plan& probes) {
-  try {
-    return compile_kernel(program, job, options, probes);
-  } catch (const codegen::TooFewRegisters&) {
-    job.fits_budgets = false;
-    return compile_kernel(program, job, options, probes);
-  }
-}
-
-// No code leaves the compiler without being decoded again and proved free of hazards.
-CompiledKernel compile_verified(const translate::Program& program, const Job& job, const Options& options,
-                                const opt::probes::Plan& probes) {
-  CompiledKernel kernel = compile_within_budgets(program, job, options, probes);
-  const std::vector<verify::Finding> findings = verify::check(kernel.image);
-  kernel.timings.lap("verify");
-  if (findings.empty()) return kernel;
-
-  Options detailed = options;
-  detailed.details = true;
-  const verify::Finding& first = findings[0];
-  const uint32_t origin = compile_within_budgets(program, job, detailed, probes).report.origins[first.second];
-  fail(program.module.storage.instructions[origin].location(),
-       "internal error: the code has a hazard at {}+{:#x}: {}: {}", kernel.image.name,
-       first.second * isa::kInstructionBytes, verify::name(first.rule), first.cause);
-}
-
-// An entry is used only if it gives the very code that was measured and checked.
-CompiledKernel compile_from_store(const translate::Program& program, const Job& job, const Options& options,
-                                  const opt::probes::Plan& probes) {
-  const Store store(options.tuning_store);
-  const std::string key = kernel_key(program.module, job.function);
-  std::string why;
-  try {
-    const std::optional<StoreEntry> found = store.find(key);
-    if (found && found->tuning != codegen::Tuning{}) {
-      Options tuned = options;
-      tuned.tuning = found->tuning;
-      CompiledKernel kernel = compile_verified(program, job, tuned, probes);
-      if (code_digest(kernel.image) == found->code) return kernel;
-      why = "it was measured with other flags or another Warpsmith";
-    }
-  } catch (const Error& error) {
-    why = error.what();
-  }
-  CompiledKernel kernel = compile_verified(program, job, options, probes);
-  const ptx::Function& function = program.module.functions[job.function];
-  if (!why.empty()) {
-    kernel.warnings.push_back({function.location, fmt::format("'{}' is not tuned. {} is skipped: {}", function.name,
-                                                              store.path_of(key), why)});
-  }
-  return kernel;
-}
-
-// Each takes memory, and none helps past the point where the largest kernel decides the time.
-size_t useful_threads(const ptx::Module& module, std::span<const Job> jobs, const Options& options) {
-  size_t share = kInstructionsPerThread;
-  for (const Job& job : jobs) share = std::max(share, module.functions[job.function].instructions.size());
-  const size_t threads = std::min(jobs.size(), (module.storage.instructions.size() + share / 2) / share);
-  if (threads <= 1) return 1;
-  return std::min<size_t>(threads, options.threads != 0 ? options.threads : core_count());
-}
-
-// The output, and which error is reported, do not depend on the number of threads.
-std::vector<CompiledKernel> compile_kernels(const translate::Program& program, std::span<const Job> entries,
-                                            const Options& options, const opt::probes::Plan& probes) {
-  std::vector<CompiledKernel> kernels(entries.size());
-  const auto compile_one = options.tuning_store.empty() ? compile_verified : compile_from_store;
-  parallel_for(entries.size(), useful_threads(program.module, entries, options),
-               [&](size_t i) { kernels[i] = compile_one(program, entries[i], options, probes); });
-  return kernels;
-}
-
-// A function gets no more registers than the options allow it, or than any kernel that is seen to call it may have.
-std::vector<Job> function_jobs(const translate::Program& program, std::vector<Job> callers,
-                               std::span<const CompiledKernel> kernels, const Options& options) {
-  for (size_t i = 0; i < callers.size(); ++i) callers[i].max_registers = kernels[i].report.register_limit;
-  std::ranges::sort(callers, std::greater(), &Job::max_registers);
-  std::vector<uint32_t> limits(program.functions.size(), UINT32_MAX);
-  while (!callers.empty()) {
-    const ptx::FunctionId id = callers.back().function;
-    const uint32_t limit = callers.back().max_registers;
-    callers.pop_back();
-    if (limit >= limits[id]) continue;
-    limits[id] = limit;
-    for (const ptx::FunctionId callee : program.functions[id].callees) callers.push_back({callee, limit});
-  }
-  const uint32_t asked = options.max_function_registers != 0 ? options.max_function_registers : options.max_registers;
-  std::vector<Job> jobs;
-  for (ptx::FunctionId id = 0; id < limits.size(); ++id) {
-    if (translate::needs_own_code(program, id))
-      jobs.push_back({id, asked != 0 ? std::min(asked, limits[id]) : limits[id]});
-  }
-  return jobs;
-}
-
-std::vector<CompiledKernel> compile_all(const translate::Program& program, const Options& options,
-                                        const opt::probes::Plan& probes) {
-  const std::vector<Job> entries = chosen_entries(program.module, options);
-  std::vector<CompiledKernel> all = compile_kernels(program, entries, options, probes);
-  if (program.relocatable) {
-    std::ranges::move(compile_kernels(program, function_jobs(program, entries, all, options), options, probes),
-                      std::back_inserter(all));
-  }
-  return all;
-}
-
-}  // namespace
-
 Result compile(std::string_view text, const Options& options) {
   if (!options.dump_after.empty() && options.dump_after != "all" && !is_pass_name(options.dump_after)) {
     fail("there is no pass named '{}'", options.dump_after);
@@ -180,7 +180,7 @@ Result compile(std::string_view text, const Options& options) {
                       .relocatable = options.relocatable,
                       .format = options.cubin_format};
   translate::Program program = translate::lay_out(module, image);
-  const opt::probes::Plan probes = opt::probes::plan(options.probes, program, image);
+  const instrument::Plan probes = instrument::plan(options.probes, program, image);
   result.idle_probes = probes.idle;
   for (size_t i = 0; options.line_info && i < module.files.size(); ++i) image.files.push_back(module.files[i].name);
   timings.lap("lay-out");

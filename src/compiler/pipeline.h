@@ -1,10 +1,10 @@
-// The pass table, and the compilation of one kernel. Private to this folder.
+// The compilation of one kernel. Private to this folder.
 #pragma once
 
 #include <chrono>
 
 #include "compiler/compiler.h"
-#include "opt/probes/probes.h"
+#include "instrument/probes.h"
 #include "translate/translate.h"
 
 namespace warpsmith::compiler {
@@ -44,8 +44,12 @@ struct Job {
   bool fits_budgets = true;  // false once an instruction has proved too wide for what setmaxnreg leaves it
 };
 
+// Throws an Error unless the module can be compiled with these options.
+void check_target(const ptx::Module& module, const Options& options);
+std::vector<Job> chosen_entries(const ptx::Module& module, const Options& options);
+
 bool is_pass_name(std::string_view name);
 CompiledKernel compile_kernel(const translate::Program& program, const Job& job, const Options& options,
-                              const opt::probes::Plan& probes);
+                              const instrument::Plan& probes);
 
 }  // namespace warpsmith::compiler

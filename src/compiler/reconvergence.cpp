@@ -49,7 +49,7 @@ Barriers available_barriers(const ir::Function& f, const codegen::Plan& plan, un
 
 }  // namespace
 
-opt::Uniformity plan_reconvergence(ir::Function& f, const codegen::Plan& plan, Footprint& footprint) {
+analysis::Uniformity plan_reconvergence(ir::Function& f, const codegen::Plan& plan, Footprint& footprint) {
   if (f.lockstep) opt::isolate_calls(f);
   unsigned lowest = codegen::kBarriers;
   bool apart = f.irreducible || lets_others_pass(f);
@@ -64,14 +64,14 @@ opt::Uniformity plan_reconvergence(ir::Function& f, const codegen::Plan& plan, F
     apart |= callee.returns_apart && &callee != &footprint;
   }
   const auto [first, end] = available_barriers(f, plan, lowest);
-  opt::Uniformity uniformity = opt::find_uniformity(f, end - first);
+  analysis::Uniformity uniformity = analysis::find_uniformity(f, end - first);
   footprint.returns_apart =
-      apart || first == end || std::ranges::any_of(uniformity.blocks, &opt::BlockConvergence::yields);
+      apart || first == end || std::ranges::any_of(uniformity.blocks, &analysis::BlockConvergence::yields);
   // A recursive function puts its caller's barriers back as it returns. A second group of threads to do that would
   // bring back members that have long gone, and threads that stay behind would lose the barriers that they wait at.
   if (f.recursive) {
     footprint.returns_apart |= analysis::leaves_threads_behind(f);
-    return footprint.returns_apart ? opt::find_uniformity(f, 0) : uniformity;
+    return footprint.returns_apart ? analysis::find_uniformity(f, 0) : uniformity;
   }
   footprint.first_barrier = f.is_kernel || f.exported ? first : end - uniformity.levels;
   return uniformity;

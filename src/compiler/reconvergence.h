@@ -8,6 +8,6 @@ namespace warpsmith::compiler {
 
 // Plans a function's reconvergence points within the barriers that its callees have left, and notes in `footprint`
 // which it takes. Its callees must have been planned, but for those on a cycle of calls.
-opt::Uniformity plan_reconvergence(ir::Function& f, const codegen::Plan& plan, codegen::Footprint& footprint);
+analysis::Uniformity plan_reconvergence(ir::Function& f, const codegen::Plan& plan, codegen::Footprint& footprint);
 
 }  // namespace warpsmith::compiler

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "compiler/setmaxnreg.h"
-#include "opt/steer/steer.h"
+#include "opt/memory/steer.h"
 
 namespace warpsmith::compiler {
 namespace {
@@ -18,17 +18,16 @@ struct Bound {
   bool stated;  // ptxas takes it for the count that the kernel is meant to start with
 };
 
-Bound find_bound(const ptx::Function& source, const translate::Kernel& kernel, const codegen::Plan& plan,
-                 const Options& options) {
+Bound find_bound(const translate::Kernel& kernel, const codegen::Plan& plan, const Options& options) {
   const uint32_t own = kernel.image.max_registers;
   if (plan.threads == 0) {
     const bool by_option = options.max_registers != 0 && own == plan.machine.max_thread_registers;
-    return {by_option ? std::min(own, options.max_registers) : own, by_option || source.maxnreg.has_value()};
+    return {by_option ? std::min(own, options.max_registers) : own, by_option || kernel.has_maxnreg};
   }
   // A number of blocks that cannot be had is ignored.
   const uint32_t for_blocks = machine::most_registers(plan.machine, plan.threads, std::max(1U, kernel.min_blocks));
   const uint32_t most = for_blocks != 0 ? for_blocks : machine::most_registers(plan.machine, plan.threads, 1);
-  return {std::min(own, most), source.maxnreg || (kernel.min_blocks != 0 && for_blocks != 0)};
+  return {std::min(own, most), kernel.has_maxnreg || (kernel.min_blocks != 0 && for_blocks != 0)};
 }
 
 // These are ptxas's reasons too. A program may count on them, by asking for registers that its launch cannot spare.
@@ -48,18 +47,17 @@ bool settle_setmaxnreg(const Job& job, translate::Kernel& kernel, codegen::Plan&
   const std::string_view why = why_ignore_setmaxnreg(job, kernel, plan, bound);
   if (why.empty()) return true;
   remove_setmaxnreg(kernel);
-  plan.warnings.push_back({plan.module.storage.instructions[*first].location(),
-                           fmt::format("'setmaxnreg' ignored in '{}': {}", kernel.image.name, why)});
+  plan.warnings.push_back(
+      {plan.source.location(*first), fmt::format("'setmaxnreg' ignored in '{}': {}", kernel.image.name, why)});
   return false;
 }
 
 void plan_registers(const Job& job, translate::Kernel& kernel, codegen::Plan& plan, const Options& options) {
-  const ptx::Function& source = plan.module.functions[job.function];
-  const Bound bound = find_bound(source, kernel, plan, options);
+  const Bound bound = find_bound(kernel, plan, options);
   const uint32_t least = std::max(machine::kLeastRegisters, kernel.image.registers);
   // With setmaxnreg the count is part of the program's meaning, since it sizes the block's pool.
   if (settle_setmaxnreg(job, kernel, plan, bound)) {
-    const uint32_t most = source.maxnreg && kernel.min_blocks == 0 ? kernel.image.max_registers : bound.registers;
+    const uint32_t most = kernel.has_maxnreg && kernel.min_blocks == 0 ? kernel.image.max_registers : bound.registers;
     plan.max_registers = std::max(least, registers_at_launch(kernel, most));
     return find_budgets(kernel, plan);
   }
@@ -70,15 +68,14 @@ void plan_registers(const Job& job, translate::Kernel& kernel, codegen::Plan& pl
 
 }  // namespace
 
-codegen::Plan make_plan(const translate::Program& program, const Job& job, translate::Kernel& kernel,
-                        const Options& options) {
+codegen::Plan make_plan(const Job& job, translate::Kernel& kernel, const Options& options) {
   const cubin::Function& image = kernel.image;
   codegen::Plan plan{.machine = options.machine,
-                     .module = program.module,
+                     .source = *kernel.source,
                      .tuning = options.tuning,
                      .shared_bytes = image.shared_bytes,
                      .optimise = options.opt_level > 0,
-                     .relocatable = program.relocatable,
+                     .relocatable = kernel.relocatable,
                      .lasting_uniforms = image.is_kernel,
                      .symbols = kernel.symbols};
   if (const auto& shape = image.required_threads ? image.required_threads : image.max_threads) {

@@ -8,8 +8,7 @@ namespace warpsmith::compiler {
 
 // Settles the limits that a kernel's functions share, before any of them is compiled. It removes a setmaxnreg that
 // cannot be honoured.
-codegen::Plan make_plan(const translate::Program& program, const Job& job, translate::Kernel& kernel,
-                        const Options& options);
+codegen::Plan make_plan(const Job& job, translate::Kernel& kernel, const Options& options);
 
 // Fills in the registers and stack of the kernel's image and report.
 void describe_resources(const codegen::Plan& plan, CompiledKernel& out);

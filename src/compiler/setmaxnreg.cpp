@@ -7,8 +7,8 @@
 namespace warpsmith::compiler {
 namespace {
 
-bool is_setmaxnreg(const ir::Function& f, const ir::Inst& inst) {
-  return inst.op == ir::Op::Intrinsic && f.operation(inst).spelling->opcode == ptx::Opcode::Setmaxnreg;
+bool is_setmaxnreg(const ir::Inst& inst) {
+  return inst.op == ir::Op::GrowRegisters || inst.op == ir::Op::ShrinkRegisters;
 }
 
 uint32_t count_of(const ir::Function& f, const ir::Inst& setmaxnreg) {
@@ -20,7 +20,7 @@ void for_each_setmaxnreg(const translate::Kernel& kernel, Visit visit) {
   for (const auto& function : kernel.functions) {
     for (const ir::Block& block : function->blocks) {
       for (const ir::Value value : block.body) {
-        if (is_setmaxnreg(*function, (*function)[value])) visit(*function, (*function)[value]);
+        if (is_setmaxnreg((*function)[value])) visit(*function, (*function)[value]);
       }
     }
   }
@@ -70,7 +70,7 @@ class BudgetSolver {
   void find_lowest(const ir::Function& f, codegen::Budget& own) {
     for (const ir::Block& block : f.blocks) {
       for (const ir::Value value : block.body) {
-        if (is_setmaxnreg(f, f[value])) lower(own.lowest, budget_set_by(f, f[value]));
+        if (is_setmaxnreg(f[value])) lower(own.lowest, budget_set_by(f, f[value]));
         if (const codegen::Budget* callee = callee_of(f[value])) lower(own.lowest, callee->lowest);
       }
     }
@@ -84,7 +84,7 @@ class BudgetSolver {
   }
 
   uint32_t step(const ir::Function& f, const ir::Inst& inst, codegen::Budget& own, uint32_t budget) {
-    if (is_setmaxnreg(f, inst)) return budget_set_by(f, inst);
+    if (is_setmaxnreg(inst)) return budget_set_by(f, inst);
     if (inst.op == ir::Op::Return) lower(own.on_exit, budget);
     codegen::Budget* callee = callee_of(inst);
     if (callee == nullptr) return budget;
@@ -108,14 +108,14 @@ std::optional<uint32_t> first_setmaxnreg(const translate::Kernel& kernel) {
 void remove_setmaxnreg(translate::Kernel& kernel) {
   for (const auto& function : kernel.functions) {
     for (ir::Block& block : function->blocks)
-      std::erase_if(block.body, [&](ir::Value value) { return is_setmaxnreg(*function, (*function)[value]); });
+      std::erase_if(block.body, [&](ir::Value value) { return is_setmaxnreg((*function)[value]); });
   }
 }
 
 uint32_t registers_at_launch(const translate::Kernel& kernel, uint32_t most) {
   uint32_t highest = 0;
   for_each_setmaxnreg(kernel, [&](const ir::Function& f, const ir::Inst& inst) {
-    if (f.operation(inst).spelling->has(ptx::Modifier::Inc)) highest = std::max(highest, count_of(f, inst));
+    if (inst.op == ir::Op::GrowRegisters) highest = std::max(highest, count_of(f, inst));
   });
   return highest == 0 ? most : std::min(most, highest);
 }

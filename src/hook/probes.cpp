@@ -9,14 +9,12 @@
 #include <mutex>
 
 #include "hook/intercept.h"
-#include "opt/probes/table.h"
+#include "instrument/table.h"
 #include "support/error.h"
 #include "support/file.h"
 
 namespace warpsmith::hook {
 namespace {
-
-namespace probes = opt::probes;
 
 struct Variable {
   uint64_t address = 0;
@@ -45,10 +43,10 @@ struct Watched {
 
   void save_in_context() const {
     call("cuCtxSynchronize");
-    probes::Header header{};
+    instrument::Header header{};
     call("cuMemcpyDtoH_v2", &header, buffer.address, sizeof header);
     const std::string text = download(table, table.bytes);
-    write_file(stem + ".buffer", download(buffer, probes::Table::read(text).events_at() + header.reserved));
+    write_file(stem + ".buffer", download(buffer, instrument::Table::read(text).events_at() + header.reserved));
     write_file(stem + ".table", text);
   }
 
@@ -109,7 +107,7 @@ void watch_probes(const void* driver, void* handle, bool is_library, const void*
     return call_sibling(driver, is_library ? "cuLibraryGetGlobal" : "cuModuleGetGlobal_v2", &variable.address,
                         &variable.bytes, handle, name) == 0;
   };
-  if (!find(made.table, probes::kTableSymbol) || !find(made.buffer, probes::kBufferSymbol)) return;
+  if (!find(made.table, instrument::kTableSymbol) || !find(made.buffer, instrument::kBufferSymbol)) return;
   made.call("cuCtxGetCurrent", &made.context);
   made.call("cuCtxGetDevice", &made.device);
   const std::lock_guard lock(registry().mutex);

@@ -3,16 +3,14 @@
 
 #include <optional>
 
-#include "opt/probes/table.h"
+#include "instrument/table.h"
 #include "support/bytes.h"
 
 namespace warpsmith::inspect {
 
-namespace probes = opt::probes;
-
 // One loaded module's two variables, after its kernels have run.
 struct Reading {
-  probes::Table table;
+  instrument::Table table;
   Bytes buffer;  // it may end where the events do
 };
 
@@ -21,7 +19,7 @@ class Readings {
   // Throws an Error if the two do not belong together.
   void add(std::string_view table, Bytes buffer);
 
-  bool has_site(probes::Kind kind, std::optional<std::string_view> tag = {}) const;
+  bool has_site(instrument::Kind kind, std::optional<std::string_view> tag = {}) const;
 
   // The logs, then a summary of the traces, then the NaNs.
   std::string text() const;

@@ -5,6 +5,32 @@
 
 namespace warpsmith::ir {
 
+// One group of an intrinsic's operands: a value, a list of them, or nothing, which None stands for too.
+class Group {
+ public:
+  Group() = default;
+  Group(Value value) : one_(value) {}  // NOLINT(*-explicit-*)
+  template <std::convertible_to<std::span<const Value>> List>
+  Group(const List& list) : list_(list) {}  // NOLINT(*-explicit-*)
+
+  std::span<const Value> values() const { return one_ == Value::None ? list_ : std::span(&one_, 1); }
+
+ private:
+  Value one_ = Value::None;
+  std::span<const Value> list_;
+};
+
+// Appends the groups to `operands`.
+GroupSizes flatten(std::initializer_list<Group> groups, std::vector<Value>& operands);
+
+// So many results of one type.
+struct Results {
+  Results(Type of, size_t how_many = 1) : type(of), count(how_many) {}  // NOLINT(*-explicit-*)
+
+  Type type;
+  size_t count;
+};
+
 class Builder {
  public:
   explicit Builder(Function& function) : f(function) {}
@@ -17,6 +43,11 @@ class Builder {
   // Any instruction. The first result is the Value returned, and result() gives the others.
   Value append(Op op, uint32_t attribute, std::span<const Value> operands, std::span<const Type> results,
                Value guard = {});
+
+  // An access or an intrinsic, with its operands in the groups that ops.def declares. Empty ones may be left off the
+  // end.
+  Value emit(Op op, const Attributes& attributes, std::initializer_list<Group> operands,
+             std::initializer_list<Results> results = {}, Value guard = {});
 
   // Appends an instruction like `original`, with each operand passed through `rename`.
   template <typename Rename>
@@ -55,6 +86,8 @@ class Builder {
     return make(op, op == Op::FCompare ? Type::Pred : type(a), to_attribute(mode), a, b, c);
   }
 
+  Value special(SpecialId id) { return make(Op::Special, Type::B32, to_attribute(id)); }
+
   Value pack(Value low, Value high) { return make(Op::Pack, Type::B64, 0, low, high); }
   Value low(Value wide) { return make(Op::Low, Type::B32, 0, wide); }
   Value high(Value wide) { return make(Op::High, Type::B32, 0, wide); }
@@ -68,6 +101,10 @@ class Builder {
   Function& f;
   BlockId block = 0;
   uint32_t origin = 0;
+
+ private:
+  std::vector<Value> operands_;  // for emit()
+  std::vector<Type> results_;
 };
 
 }  // namespace warpsmith::ir

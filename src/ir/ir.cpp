@@ -1,4 +1,5 @@
 #include "ir/ir.h"
+#include "support/hash_map.h"
 
 #include <algorithm>
 #include <utility>
@@ -6,12 +7,59 @@
 namespace warpsmith::ir {
 namespace {
 
-size_t leaf_hash(const Inst& leaf) {
-  const uint64_t kind = uint64_t{static_cast<uint8_t>(leaf.op)} << 2 | static_cast<uint8_t>(leaf.type);
-  return ((leaf.bits() + (kind << 24)) * 0x9e3779b97f4a7c15) >> 37;
-}
+struct LeafKey {
+  uint64_t bits;
+  Op op;
+  Type type;
+
+  friend bool operator==(const LeafKey&, const LeafKey&) = default;
+};
+
+struct OperationKey {
+  Op op;
+  GroupSizes groups;
+  Attributes attributes;
+
+  friend bool operator==(const OperationKey&, const OperationKey&) = default;
+};
+
+struct KeyHash {
+  size_t operator()(const LeafKey& key) const {
+    return hash_of(key.bits + (uint64_t{index_of(key.type)} << 60), key.op);
+  }
+  // Of the fields that tell most operations apart.
+  size_t operator()(const OperationKey& key) const {
+    const Attributes& a = key.attributes;
+    const auto byte = [](auto field) { return static_cast<uint8_t>(field); };
+    const std::array fields{byte(key.op), byte(a.space), a.bytes,           byte(a.type),
+                            byte(a.from), byte(a.scope), byte(a.reduction), byte(a.shape.n)};
+    return hash_of(std::bit_cast<uint64_t>(fields), a.flags.bits());
+  }
+};
 
 }  // namespace
+
+struct Function::Tables {
+  HashMap<LeafKey, Value, KeyHash> leaves{128};
+  HashMap<OperationKey, uint32_t, KeyHash> operations{16};
+};
+
+Function::Function() : tables_(std::make_unique<Tables>()) {}
+Function::Function(Function&&) noexcept = default;
+Function& Function::operator=(Function&&) noexcept = default;
+Function::~Function() = default;
+
+uint32_t Function::intern(Op op, const Attributes& attributes, GroupSizes groups) {
+  assert(has_attributes(op));
+  const auto [entry, added] = tables_->operations.try_emplace({op, groups, attributes}, operations.size());
+  if (!added) return entry->second;
+  const auto [effects, sync] = effects_of(op, attributes);
+  uint8_t addresses = 0;
+  const std::span<const Slot> slots = operand_slots(op);
+  for (size_t i = 0; i < slots.size(); ++i) addresses |= slots[i].is_address() ? 1U << i : 0;
+  operations.push_back({attributes, op, groups, effects, sync, addresses});
+  return entry->second;
+}
 
 void Function::set_operands(Inst& inst, std::span<const Value> values) {
   if (values.size() <= inst.args.size()) {
@@ -25,23 +73,15 @@ void Function::set_operands(Inst& inst, std::span<const Value> values) {
   pool.insert(pool.end(), values.begin(), values.end());
 }
 
-Effects Function::declared_effects(const Inst& inst) const {
-  switch (inst.op) {
-    case Op::Probe: return {.writes = state::kOrder};
-    case Op::Sample:
-      if (inst.as<SpecialId>().passive) return {state::kAll, state::kOrder, Effects::kBoundary, Agreement::Never};
-      return {state::kAll, state::kOrder, Effects::kBoundary | Effects::kPolls, Agreement::Never};
-    case Op::Polled: return {.flags = Effects::kPolls};
-    case Op::Call: return summary(inst.as<Callee>()).effects;
-    case Op::Return:
-    case Op::Exit:
-    case Op::Trap: return {state::kAll, state::kAll, Effects::kBoundary};
-    default: return operation(inst).effects;
-  }
+Effects Function::core_effects(const Inst& inst) const {
+  if (inst.op == Op::Call) return summary(inst.as<Callee>()).effects;
+  Effects effects = declared_effects(inst.op).effects;
+  if (inst.op == Op::Sample && inst.as<SpecialId>().passive) effects.flags = effects.flags.without(Effects::kPolls);
+  return effects;
 }
 
 Summary Function::summary(Callee callee) const {
-  if (callee.computes_only) return {.effects = {0, 0, Effects::kUnbounded, Agreement::Never}, .returns = true};
+  if (callee.computes_only) return {.effects = {{}, {}, Effects::kUnbounded, Agreement::Never}, .returns = true};
   if (callee.of_driver) return {.effects = kUnseenCallee.effects, .traps = true, .returns = !callee.never_returns};
   return callee.external || callee.index >= callees.size() ? kUnseenCallee : callees[callee.index];
 }
@@ -49,9 +89,8 @@ Summary Function::summary(Callee callee) const {
 Summary Function::summary(const Inst& inst) const {
   if (inst.op == Op::Call) return summary(inst.as<Callee>());
   const Effects own = effects(inst);
-  const bool has_operation = inst.op == Op::Load || inst.op == Op::Intrinsic;
   return {.effects = own,
-          .sync = has_operation ? operation(inst).sync : uint8_t{0},
+          .sync = has_attributes(inst.op) ? operation(inst).sync : Syncs(),
           .waits = own.has(Effects::kAligned | Effects::kBlocks | Effects::kYields | Effects::kPolls),
           .exits = inst.op == Op::Exit,
           .traps = inst.op == Op::Trap,
@@ -59,28 +98,8 @@ Summary Function::summary(const Inst& inst) const {
 }
 
 Value Function::intern(const Inst& leaf) {
-  const auto slot_of = [this](const Inst& wanted) -> Value& {
-    for (size_t i = leaf_hash(wanted);; ++i) {
-      Value& slot = leaves_[i & (leaves_.size() - 1)];
-      const Inst& held = insts[slot];
-      if (slot == Value::None || (held.bits() == wanted.bits() && held.op == wanted.op && held.type == wanted.type)) {
-        return slot;
-      }
-    }
-  };
-  if (2 * leaf_count_ >= leaves_.size()) {
-    const std::vector<Value> old =
-        std::exchange(leaves_, std::vector<Value>(std::max<size_t>(128, 4 * leaves_.size())));
-    for (const Value value : old) {
-      if (value != Value::None) slot_of(insts[value]) = value;
-    }
-  }
-  Value& slot = slot_of(leaf);
-  if (slot == Value::None) {
-    slot = insts.add(leaf);
-    ++leaf_count_;
-  }
-  return slot;
+  const auto [entry, added] = tables_->leaves.try_emplace({leaf.bits(), leaf.op, leaf.type}, Value{insts.size()});
+  return added ? insts.add(leaf) : entry->second;
 }
 
 Value Function::constant(Type type, uint64_t bits) {
@@ -116,6 +135,7 @@ BlockId Function::add_block() {
 }
 
 void Function::add_edge(BlockId from, BlockId to) {
+  assert(to != 0 && "the entry has no predecessor");
   blocks[from].successors.push_back(to);
   blocks[to].predecessors.push_back(from);
 }

@@ -13,9 +13,9 @@ namespace {
 constexpr uint32_t kMaxLoopDepth = 1000;
 
 // The shape of a function, in terms of positions in its reverse postorder.
-class Shape {
+class BlockOrder {
  public:
-  explicit Shape(Function& function) : f_(function), position_(f_.blocks.size(), kNoBlock) {
+  explicit BlockOrder(Function& function) : f_(function), position_(f_.blocks.size(), kNoBlock) {
     order_ = reverse_postorder(f_.blocks.size(), 0, [this](BlockId block, uint32_t i) {
       return i < f_.blocks[block].successors.size() ? f_.blocks[block].successors[i] : kNoBlock;
     });
@@ -154,7 +154,7 @@ void find_cold_blocks(Function& f) {
 }
 
 std::vector<BlockId> order_blocks(Function& f) {
-  std::vector<BlockId> number = Shape(f).renumber();
+  std::vector<BlockId> number = BlockOrder(f).renumber();
   find_cold_blocks(f);
   return number;
 }

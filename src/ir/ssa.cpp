@@ -132,6 +132,8 @@ class Resolver {
   std::vector<Value> phis_, inputs_;
 };
 
+}  // namespace
+
 void replace_reads(Function& f) {
   const auto replace = [&f](Value& operand) {
     Value value = operand;
@@ -148,8 +150,6 @@ void replace_reads(Function& f) {
     replace(block.condition);
   }
 }
-
-}  // namespace
 
 VariableId Variables::add(uint32_t count) {
   histories_.resize(histories_.size() + count);

@@ -42,4 +42,7 @@ class Variables {
   std::vector<Event> events_{{kNoBlock}};
 };
 
+// Replaces each use of an Op::Read with what its first operand leads to.
+void replace_reads(Function& f);
+
 }  // namespace warpsmith::ir

@@ -58,7 +58,4 @@ void advance_loads(ir::Function& f);
 // Makes each call a block of its own. For code that runs in lockstep, just before find_uniformity().
 void isolate_calls(ir::Function& f);
 
-// How often each value is an operand, a guard or a condition.
-IdVector<ir::Value, uint32_t> count_uses(const ir::Function& f);
-
 }  // namespace warpsmith::opt

@@ -36,14 +36,13 @@ Value take(Translator& t, std::span<const Value>& words, Type type) {
 
 void store_words(Translator& t, Value address, std::span<const Value> words) {
   for (size_t i = 0; i < words.size(); ++i) {
-    t.store(frame_access(true), t.offset(address, static_cast<int64_t>(4 * i)), words.subspan(i, 1));
+    t.store(kFrameWord, t.offset(address, static_cast<int64_t>(4 * i)), words.subspan(i, 1));
   }
 }
 
 std::vector<Value> load_words_at(Translator& t, Value address, size_t count) {
   std::vector<Value> words(count);
-  for (size_t i = 0; i < count; ++i)
-    words[i] = t.load(frame_access(false), t.offset(address, static_cast<int64_t>(4 * i)));
+  for (size_t i = 0; i < count; ++i) words[i] = t.load(kFrameWord, t.offset(address, static_cast<int64_t>(4 * i)));
   return words;
 }
 

@@ -10,8 +10,6 @@ namespace {
 
 using ptx::OperandKind;
 
-constexpr std::array<Type, 4> kWords{Type::B32, Type::B32, Type::B32, Type::B32};
-
 // The permute selector that replaces `count` bytes of its first source, from byte `at`, with the second's lowest.
 uint32_t insertion(uint32_t at, uint32_t count) {
   uint32_t selector = 0x3210;
@@ -59,12 +57,6 @@ void split(Translator& t, const Words& words, const ptx::Operand& destination, u
   }
 }
 
-ir::Operation frame_access(bool is_store) {
-  const ir::Effects reads{.reads = ir::state::kLocal, .agreement = ir::Agreement::Never};
-  return {
-      .effects = is_store ? ir::Effects{.writes = ir::state::kLocal} : reads, .space = ir::Space::Local, .bytes = 4};
-}
-
 // reserve() leaves room to round up to an alignment that the frame lacks.
 Value Translator::frame_address(uint32_t at, uint32_t alignment) {
   if (alignment <= kStackAlignment) return offset(make(Op::Frame, Type::B32, 0), at);
@@ -102,24 +94,19 @@ Value Translator::unmarked_address_of(ptx::VariableId id) {
   return pack(low, f.bank({static_cast<uint16_t>(at + 4), 4}));
 }
 
-Value Translator::load(const ir::Operation& access, Value address, Value policy) {
-  const std::array operands{address, policy};
-  return append(Op::Load, intern(access), std::span(operands).first(policy == Value::None ? 1 : 2),
-                std::span(kWords).first(words_in(access.bytes)),
-                access.effects.pure() && f.is_constant(address) ? Value::None : guard_);
+Value Translator::load(const ir::Attributes& access, Value address, Value policy) {
+  const bool is_safe = f.is_constant(address) && effects_of(Op::Load, access).effects.pure();
+  return emit(Op::Load, access, {address, policy}, {{Type::B32, words_in(access.bytes)}},
+              is_safe ? Value::None : guard_);
 }
 
-void Translator::store(const ir::Operation& access, Value address, std::span<const Value> words, Value policy) {
-  SmallVector<Value, 6> operands{address};
-  for (const Value word : words) operands.push_back(word);
-  if (policy != Value::None) operands.push_back(policy);
-  append(Op::Store, intern(access), operands, {}, guard_);
+void Translator::store(const ir::Attributes& access, Value address, std::span<const Value> words, Value policy) {
+  emit(Op::Store, access, {address, words, policy}, {}, guard_);
 }
 
 // A .param is a kernel's, in bank 0, unless it is one that had to be given memory.
-ir::Operation Translator::access_of(const Statement& s, const ptx::Operand& address) const {
-  ir::Operation access{
-      .spelling = &s.spelling, .effects = effects_of(s.spelling), .space = space_of(s.spelling.space())};
+ir::Attributes Translator::access_of(const Statement& s, const ptx::Operand& address) const {
+  ir::Attributes access = access_attributes(s.spelling);
   if (access.space == ir::Space::Param) {
     const bool is_store = s.opcode() == ptx::Opcode::St;
     const auto own =
@@ -128,16 +115,18 @@ ir::Operation Translator::access_of(const Statement& s, const ptx::Operand& addr
         address.base == ptx::AddressBase::Variable
             ? frame_->place(address.id).in_memory()
             : is_store || (!s.has(ptx::Modifier::ParamEntry) && std::ranges::any_of(own, &Place::in_memory));
-    if (local) access = frame_access(is_store);
+    if (local) access = kFrameWord;
   }
   access.bytes = static_cast<uint8_t>(ptx::bytes_of(s.type()) * s.spelling.vector);
-  access.sign_extends = s.spelling.vector == 1 && access.bytes < 4 && ptx::is_signed(s.type());
+  const bool is_narrow = s.spelling.vector == 1 && access.bytes < 4;
+  access.flags |= flag_if(is_narrow && ptx::is_signed(s.type()), Flag::SignExtend) |
+                  flag_if(s.opcode() == ptx::Opcode::Ldu, Flag::Pinned);
   return access;
 }
 
 Words Translator::load_words(const Statement& s) {
   const ptx::Operand& address = s[1];
-  const ir::Operation access = access_of(s, address);
+  const ir::Attributes access = access_of(s, address);
   const bool named = address.base == ptx::AddressBase::Variable;
   const Place place = named && access.space == ir::Space::Param ? frame_->place(address.id) : Place{};
   Words words;
@@ -161,7 +150,7 @@ Words Translator::load_words(const Statement& s) {
 
 void Translator::store_statement(const Statement& s) {
   const ptx::Operand& address = s[0];
-  const ir::Operation access = access_of(s, address);
+  const ir::Attributes access = access_of(s, address);
   const Words words = join(*this, s[1]);
   if (access.space != ir::Space::Param) {
     const Value pointer = read_address(address, access.space);

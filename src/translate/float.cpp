@@ -4,17 +4,6 @@
 namespace warpsmith::translate {
 namespace {
 
-ir::Format format_of(ptx::Type type) {
-  switch (type) {
-    case ptx::Type::F64: return ir::Format::F64;
-    case ptx::Type::F16: return ir::Format::F16;
-    case ptx::Type::F16x2: return ir::Format::F16x2;
-    case ptx::Type::Bf16: return ir::Format::Bf16;
-    case ptx::Type::Bf16x2: return ir::Format::Bf16x2;
-    default: return ir::Format::F32;
-  }
-}
-
 std::optional<Op> operation_of(ptx::Opcode opcode) {
   switch (opcode) {
     case ptx::Opcode::Add:
@@ -31,18 +20,6 @@ std::optional<Op> operation_of(ptx::Opcode opcode) {
 }
 
 }  // namespace
-
-ir::FloatMode float_mode(const ptx::Spelling& spelling, ptx::Type type) {
-  const ptx::Rounding rounding = spelling.rounding;
-  return {.format = format_of(type),
-          .rounding = rounding == ptx::Rounding::Rz   ? ir::Rounding::Zero
-                      : rounding == ptx::Rounding::Rm ? ir::Rounding::Down
-                      : rounding == ptx::Rounding::Rp ? ir::Rounding::Up
-                                                      : ir::Rounding::Nearest,
-          .ftz = spelling.has(ptx::Modifier::Ftz),
-          .saturate = spelling.has(ptx::Modifier::Sat),
-          .keeps_nan = spelling.has(ptx::Modifier::PropagateNan)};
-}
 
 bool Translator::floating_point(const Statement& s) {
   const std::optional<Op> op = operation_of(s.opcode());

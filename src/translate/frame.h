@@ -53,7 +53,7 @@ Words join(Translator& t, const ptx::Operand& source);
 void split(Translator& t, const Words& words, const ptx::Operand& destination, uint32_t element_bytes);
 
 // A load or store of the compiler's own in local memory.
-ir::Operation frame_access(bool is_store);
+constexpr ir::Attributes kFrameWord{.space = ir::Space::Local, .bytes = 4};
 void store_words(Translator& t, Value address, std::span<const Value> words);
 std::vector<Value> load_words_at(Translator& t, Value address, size_t count);
 

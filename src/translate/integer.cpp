@@ -121,11 +121,6 @@ Value arithmetic(Translator& t, const Statement& s) {
 
 }  // namespace
 
-uint8_t relation_of(ptx::Comparison comparison) {
-  constexpr uint8_t kRelations[] = {0, 2, 5, 1, 3, 4, 6, 10, 13, 9, 11, 12, 14, 7, 8};  // in the order of the enum
-  return kRelations[static_cast<size_t>(comparison)];
-}
-
 bool Translator::integer(const Statement& s) {
   switch (s.opcode()) {
     case ptx::Opcode::Set:

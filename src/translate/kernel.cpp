@@ -135,7 +135,7 @@ void bound_block(const ptx::Function& entry, ir::Function& function) {
 
 Source KernelScope::library_function(std::string_view name, const ptx::Module* holder) {
   if (const auto known = library_.find(name); known != library_.end()) return known->second;
-  const ptx::Module& module = holder != nullptr ? *holder : kernel.library.emplace_back(parse_library(name));
+  const ptx::Module& module = holder != nullptr ? *holder : library_pieces_.emplace_back(parse_library(name));
   const auto function = std::find_if(module.functions.begin(), module.functions.end(),
                                      [&](const ptx::Function& f) { return f.name == name; });
   return library_[function->name] = {&module, &*function};
@@ -149,7 +149,8 @@ uint32_t KernelScope::subroutine(Source source, uint32_t origin) {
 
 Kernel translate_kernel(const Program& program, ptx::FunctionId entry) {
   const ptx::Function& source = program.module.functions[entry];
-  Kernel kernel;
+  Kernel kernel{
+      .source = &program.source, .relocatable = program.relocatable, .has_maxnreg = source.maxnreg.has_value()};
   kernel.min_blocks = source.minnctapersm.value_or(0);
   if (source.is_entry) describe_launch(program.module, source, kernel.image);
   if (program.relocatable) {
@@ -180,6 +181,7 @@ Kernel translate_kernel(const Program& program, ptx::FunctionId entry) {
     function.marks_pointers = marks_pointers;
     function.stack_alignment = alignment;
     function.in_cluster = in_cluster;
+    function.has_mbarriers = program.has_mbarriers;
     function.lockstep = program.module.target.sm < kFirstIndependentTarget;
     function.slow_path = next.module != &program.module;
     function.recursive =

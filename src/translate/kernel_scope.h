@@ -1,6 +1,7 @@
 // What the functions of one kernel share while they are translated. Private to this folder.
 #pragma once
 
+#include <list>
 #include <map>
 
 #include "translate/translate.h"
@@ -23,8 +24,6 @@ class KernelScope {
   uint32_t subroutine(Source source, uint32_t origin);
   // Its index in Kernel::symbols.
   uint32_t symbol(cubin::RelocationType type, std::string name);
-  // A spelling for Translator::intrinsic() that lives as long as the kernel.
-  const ptx::Spelling& keep(const ptx::Spelling& spelling) { return kernel.spellings.emplace_back(spelling); }
 
   const Program& program;
   Kernel& kernel;
@@ -32,6 +31,7 @@ class KernelScope {
   uint32_t outgoing_bytes = 0;  // for arguments: at the bottom of each frame, or below a dynamic stack
 
  private:
+  std::list<ptx::Module> library_pieces_;
   std::map<std::string_view, Source> library_;
   std::map<const ptx::Function*, uint32_t> numbers_;
   std::map<std::pair<cubin::RelocationType, std::string>, uint32_t> symbols_;

@@ -3,7 +3,6 @@
 
 #include "translate/abi.h"
 #include "translate/frame.h"
-#include "translate/system/steps.h"
 
 namespace warpsmith::translate {
 namespace {
@@ -40,10 +39,9 @@ Linking::Callable describe(const ptx::Module& module, const ptx::Function& funct
 // The caller's room for results may end within a word.
 void store_bytes(Translator& t, Value address, std::span<const Value> words, uint64_t bytes) {
   store_words(t, address, words.first(bytes / 4));
-  ir::Operation access = frame_access(true);
-  access.bytes = 1;
+  constexpr ir::Attributes kByte{.space = ir::Space::Local, .bytes = 1};
   for (uint64_t at = bytes / 4 * 4; at < bytes; ++at) {
-    t.store(access, t.offset(address, static_cast<int64_t>(at)),
+    t.store(kByte, t.offset(address, static_cast<int64_t>(at)),
             std::array{t.binary(Op::ShrU, words.back(), 8 * (at % 4))});
   }
 }
@@ -139,9 +137,9 @@ std::vector<Value> Translator::call_linked(ir::Callee callee, std::vector<Value>
   Value old_top = Value::None;
   if (uses_stack && f.dynamic_stack) {
     const int64_t room = ir::kLinkBytes + f.outgoing_bytes;
-    old_top = intrinsic(step::kStackTop, {}, std::array{Type::B32});
+    old_top = emit(Op::StackSave, {}, {}, {Type::B32});
     stack = binary(Op::And, offset(old_top, -room), -uint64_t{signature.stack_alignment});
-    intrinsic(step::kSetStackTop, {offset(stack, room)}, {});
+    emit(Op::StackRestore, {}, {offset(stack, room)});
   }
   inputs.resize(inputs.size() + signature.registers, f.undefined(Type::B32));
   const auto registers = std::span(inputs).last(signature.registers);
@@ -159,7 +157,7 @@ std::vector<Value> Translator::call_linked(ir::Callee callee, std::vector<Value>
   if (far) registers[0] = frame_address(reserve(top, uint64_t{4} * signature.result_words, kStackAlignment));
   const std::vector<Value> results =
       append_for_words(*this, Op::Call, ir::to_attribute(callee), inputs, far ? 0 : signature.result_words);
-  if (old_top != Value::None) intrinsic(step::kSetStackTop, {old_top}, {});
+  if (old_top != Value::None) emit(Op::StackRestore, {}, {old_top});
   return far ? load_words_at(*this, registers[0], signature.result_words) : results;
 }
 

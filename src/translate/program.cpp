@@ -305,6 +305,9 @@ std::vector<ptx::FunctionId> possible_callees(const ptx::Module& module, const p
 Program lay_out(const ptx::Module& module, cubin::Module& image) {
   Program program = Planner(module, image).run();
   program.arch_specific = image.arch_specific || module.target.specific;
+  program.has_mbarriers = std::ranges::any_of(module.spellings, [](const ptx::Spelling& spelling) {
+    return spelling.text.starts_with("mbarrier.") || spelling.opcode == ptx::Opcode::CpAsyncMbarrierArrive;
+  });
   return program;
 }
 

@@ -1,12 +1,11 @@
 // PTX to IR, a kernel at a time.
 #pragma once
 
-#include <list>
 #include <map>
-#include <memory>
 
 #include "cubin/object.h"
 #include "ir/ir.h"
+#include "ir/source_map.h"
 #include "ptx/module.h"
 
 namespace warpsmith::translate {
@@ -17,6 +16,18 @@ struct Watch {
   bool follows = false;      // it comes after the instruction, where control falls through
   bool guarded = false;      // it takes the instruction's guard
   std::vector<ptx::RegisterId> before, after;
+};
+
+// An origin is the index of an instruction in the module.
+class PtxSourceMap final : public ir::SourceMap {
+ public:
+  explicit PtxSourceMap(const ptx::Module& module) : module_(module) {}
+
+  Location location(uint32_t origin) const override;
+  std::optional<Line> line(uint32_t origin) const override;
+
+ private:
+  const ptx::Module& module_;
 };
 
 // What is decided for a whole module before any kernel: where its variables live, and who calls whom.
@@ -35,6 +46,7 @@ struct Program {
   };
 
   const ptx::Module& module;
+  PtxSourceMap source{module};
   std::vector<FunctionFacts> functions;
   // By variable: a constant's offset in bank 3, or the offset in bank 4 of a global's address.
   std::vector<uint32_t> places;
@@ -42,6 +54,7 @@ struct Program {
   std::map<std::string, uint32_t> driver_slots;          // in bank 4, of the functions that instructions expand to
   std::map<std::string, std::string> driver_prototypes;  // the same in an object
   bool arch_specific = false;
+  bool has_mbarriers = false;
   bool relocatable = false;  // the linker places variables, and functions that are not inlined have code of their own
   std::vector<bool> addressed;  // by variable: a parameter that is used other than at a fixed offset
   std::vector<Watch> watches;   // by instruction
@@ -64,8 +77,11 @@ uint32_t function_pointer(const ptx::Module& module, ptx::FunctionId id);
 
 struct Kernel {
   // The kernel first, then the functions that it calls without inlining. Each is in SSA form with blocks in order.
-  std::vector<std::unique_ptr<ir::Function>> functions;
+  ir::Functions functions;
   cubin::Function image;  // all but what depends on the code
+  const ir::SourceMap* source = nullptr;
+  bool relocatable = false;
+  bool has_maxnreg = false;
   uint32_t min_blocks = 0;
   bool dynamic_shared = false;
   bool calls_through_pointer = false;
@@ -73,8 +89,6 @@ struct Kernel {
   std::vector<std::string> indirect_calls;  // in an object: their prototypes
 
   std::vector<std::pair<ptx::VariableId, uint32_t>> shared_offsets;  // sorted
-  std::list<ptx::Module> library;                                    // what the functions' operations point into
-  std::list<ptx::Spelling> spellings;
 };
 
 // In an object, `entry` may also be a function.

@@ -8,42 +8,8 @@
 #include "translate/frame.h"
 
 namespace warpsmith::translate {
-namespace {
 
 using ptx::OperandKind;
-
-bool same_operation(const ir::Operation& a, const ir::Operation& b) {
-  // The library is parsed in pieces, each with spellings of its own.
-  const bool same_spelling =
-      a.spelling == b.spelling || (a.spelling != nullptr && b.spelling != nullptr &&
-                                   a.spelling->opcode == ptx::Opcode::Sass && a.spelling->text == b.spelling->text);
-  return same_spelling && a.space == b.space && a.bytes == b.bytes && a.sign_extends == b.sign_extends &&
-         std::bit_cast<uint32_t>(a.effects) == std::bit_cast<uint32_t>(b.effects) && a.addresses == b.addresses &&
-         std::equal(a.inputs.begin(), a.inputs.end(), b.inputs.begin(), b.inputs.end()) &&
-         std::equal(a.outputs.begin(), a.outputs.end(), b.outputs.begin(), b.outputs.end());
-}
-
-uint8_t sync_of(const ir::Operation& operation) {
-  if (operation.spelling == nullptr) return 0;
-  const ptx::Spelling& spelling = *operation.spelling;
-  using enum ptx::Opcode;
-  switch (spelling.opcode) {
-    case Shfl: return ir::sync::kShuffle;
-    case Vote:
-    case Match:
-    case Elect: return operation.effects.has(ir::Effects::kYields) ? ir::sync::kVote : 0;  // a turn waits for nobody
-    case Redux: return ir::sync::kReduction;
-    case BarWarpSync: return ir::sync::kWarpBarrier;
-    case Bar:
-    case Barrier: return ir::sync::kBlockBarrier;
-    case Fence:
-    case Membar: return ir::sync::kFence;
-    case Ld: return spelling.has(ptx::Modifier::Cg) || spelling.has(ptx::Modifier::Ca) ? ir::sync::kCoherentLoad : 0;
-    default: return 0;
-  }
-}
-
-}  // namespace
 
 // Addresses go with the state spaces in order. One that is left over is an mbarrier's.
 ir::Space space_of_address(const ptx::Spelling& spelling, size_t number) {
@@ -167,68 +133,46 @@ void Translator::write_wide(const ptx::Operand& operand, Value low, Value high) 
   write_register(operand.id, high, 1);
 }
 
-uint32_t Translator::intern(const ir::Operation& operation) {
-  const size_t hash = operation.spelling == nullptr ? 0 : operation.spelling->text.size();
-  std::vector<uint32_t>& alike = interned_[hash % interned_.size()];
-  for (const uint32_t index : alike) {
-    if (same_operation(f.operations[index], operation)) return index;
-  }
-  f.operations.emplace_back(operation).sync = sync_of(operation);
-  return alike.emplace_back(f.operations.size() - 1);
-}
-
-Value Translator::intrinsic(const ptx::Spelling& spelling, std::initializer_list<Value> inputs,
-                            std::span<const Type> results) {
-  ir::Operation operation{&spelling, effects_of(spelling)};
-  for (size_t i = 0; i < inputs.size(); ++i) operation.inputs.push_back(1);
-  operation.outputs.push_back(static_cast<uint8_t>(results.size()));
-  return append(Op::Intrinsic, intern(operation), inputs, results, operation.effects.pure() ? Value::None : guard_);
-}
-
-void Translator::intrinsic(const Statement& s) {
-  ir::Operation operation{&s.spelling, effects_of(s.spelling)};
-  std::vector<Value> inputs;
-  std::vector<Type> results;
+void Translator::emit_statement(const Statement& s, Op op, const ir::Attributes& attributes) {
+  std::vector<Value> operands;
+  ir::GroupSizes groups{};
+  uint8_t* group = groups.data();
   size_t addresses = 0;
   for (const ptx::Operand& operand : s.operands) {
-    if (operand.written) {
-      const size_t before = results.size();
-      for (const ptx::Operand& element : elements(operand)) {
-        const bool wide = element.type == ptx::Type::B128;
-        results.insert(results.end(), wide ? 2 : 1, wide ? Type::B64 : type_of(element.type));
-      }
-      operation.outputs.push_back(static_cast<uint8_t>(results.size() - before));
-      if (!operand.also_read) continue;
-    }
-    const size_t before = inputs.size();
+    if (operand.written) continue;
+    const size_t before = operands.size();
     if (operand.kind == OperandKind::Address) {
-      operation.addresses |= 1U << operation.inputs.size();
-      inputs.push_back(read_address(operand, space_of_address(s.spelling, addresses)));
+      operands.push_back(read_address(operand, space_of_address(s.spelling, addresses++)));
     } else {
-      read_all(operand, inputs);
+      read_all(operand, operands);
     }
-    if (operand.kind == OperandKind::Address || operand.kind == OperandKind::Indexed) ++addresses;
-    operation.inputs.push_back(static_cast<uint8_t>(inputs.size() - before));
+    *group++ = static_cast<uint8_t>(operands.size() - before);
   }
-  Value next =
-      append(Op::Intrinsic, intern(operation), inputs, results, operation.effects.pure() ? Value::None : guard_);
-  const auto take = [&next] { return std::exchange(next, ir::result(next, 1)); };
-  for (const ptx::Operand& operand : s.operands) {
-    if (!operand.written) continue;
-    for (const ptx::Operand& element : elements(operand)) {
-      const Value first = take();
-      element.type == ptx::Type::B128 ? write_wide(element, first, take()) : write(element, first);
-    }
-  }
+  finish_statement(s, op, f.intern(op, attributes, groups), operands);
+}
+
+void Translator::emit_statement(const Statement& s, Op op, const ir::Attributes& attributes,
+                                std::initializer_list<ir::Group> operands) {
+  std::vector<Value> values;
+  const ir::GroupSizes groups = ir::flatten(operands, values);
+  finish_statement(s, op, f.intern(op, attributes, groups), values);
+}
+
+void Translator::finish_statement(const Statement& s, Op op, uint32_t operation, std::span<const Value> operands) {
+  const bool writes = !s.operands.empty() && s[0].written;
+  const std::span<const ptx::Operand> destinations = writes ? elements(s[0]) : std::span<const ptx::Operand>();
+  std::vector<Type> results;
+  for (const ptx::Operand& destination : destinations) results.push_back(type_of(destination.type));
+  const Value first =
+      append(op, operation, operands, results, f.operations[operation].effects.pure() ? Value::None : guard_);
+  for (uint32_t i = 0; i < destinations.size(); ++i) write(destinations[i], ir::result(first, i));
 }
 
 void Translator::translate(const Statement& s) {
   if (control(s)) return;
-  if (guard_ != Value::None && effects_of(s.spelling).has(ir::Effects::kConvergent | ir::Effects::kAligned)) {
-    branch_on_guard();
-  }
+  if (guard_ != Value::None && is_collective(s.opcode())) branch_on_guard();
   if (translate_math(*this, s) || translate_system(*this, s) || data(s) || integer(s) || floating_point(s)) return;
-  intrinsic(s);
+  fail(s.location, "'{}' is not supported", s.spelling.text);
 }
 
 }  // namespace warpsmith::translate

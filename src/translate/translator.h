@@ -1,8 +1,7 @@
 // Turns the instructions of one PTX function, and of all that it inlines, into IR. Private to this folder.
 //
-// An instruction is translated by the first of these that takes it:
-//  1. a family's function below, which writes it with core operations or calls expand();
-//  2. intrinsic(), which leaves it whole for selection, with the effects that effects_of() declares.
+// Each instruction goes to its family's function, which writes it with core operations and intrinsics, or expands a
+// function of the library. Nothing of PTX's spelling is left in the IR: words.h turns it into attributes.
 #pragma once
 
 #include <optional>
@@ -11,6 +10,7 @@
 #include "ir/ssa.h"
 #include "ptx/module.h"
 #include "translate/kernel_scope.h"
+#include "translate/words.h"
 
 namespace warpsmith::translate {
 
@@ -35,12 +35,6 @@ struct Statement {
 constexpr Type type_of(ptx::Type type) {
   return type == ptx::Type::Pred ? Type::Pred : ptx::bits_of(type) == 64 ? Type::B64 : Type::B32;
 }
-
-ir::FloatMode float_mode(const ptx::Spelling& spelling, ptx::Type type);
-uint8_t relation_of(ptx::Comparison comparison);
-
-// The one table of what each PTX instruction does besides computing (effects.cpp).
-ir::Effects effects_of(const ptx::Spelling& spelling);
 
 struct DriverCall;
 struct Signature;
@@ -76,14 +70,15 @@ class Translator : public ir::Builder {
   // name ends in _slow_path: such a one is a subroutine, and the block that calls it is laid out of the way.
   SmallVector<Value, 4> expand(std::string_view name, std::initializer_list<Value> arguments);
 
-  // Leaves `spelling`, which must outlive the function, to selection. Each of `inputs` counts as an operand.
-  Value intrinsic(const ptx::Spelling& spelling, std::initializer_list<Value> inputs, std::span<const Type> results);
-  // The same for a whole statement: it reads each source and writes each destination.
-  void intrinsic(const Statement& s);
-  uint32_t intern(const ir::Operation& operation);
+  // For a statement that is one intrinsic, with the same destinations and sources in the same order.  The instruction's
+  // guard goes on it unless it is pure.
+  void emit_statement(const Statement& s, Op op, const ir::Attributes& attributes = {});
+  // The same, with these operands.
+  void emit_statement(const Statement& s, Op op, const ir::Attributes& attributes,
+                      std::initializer_list<ir::Group> operands);
 
-  Value load(const ir::Operation& access, Value address, Value policy = {});
-  void store(const ir::Operation& access, Value address, std::span<const Value> words, Value policy = {});
+  Value load(const ir::Attributes& access, Value address, Value policy = {});
+  void store(const ir::Attributes& access, Value address, std::span<const Value> words, Value policy = {});
 
   // A word that the linker fills in.
   Value symbol(cubin::RelocationType type, std::string name);
@@ -114,10 +109,11 @@ class Translator : public ir::Builder {
   Value read_register(ptx::RegisterId id, uint32_t part = 0);
   void write_register(ptx::RegisterId id, Value value, uint32_t part = 0);
   void assign(ir::VariableId variable, Value value);
+  void finish_statement(const Statement& s, Op op, uint32_t operation, std::span<const Value> operands);
 
   // data.cpp
   void move(const Statement& s);
-  ir::Operation access_of(const Statement& s, const ptx::Operand& address) const;
+  ir::Attributes access_of(const Statement& s, const ptx::Operand& address) const;
   Words load_words(const Statement& s);
   void store_statement(const Statement& s);
   Value address_of(ptx::VariableId id);
@@ -158,7 +154,6 @@ class Translator : public ir::Builder {
   Value guard_ = Value::None;
   ir::BlockId after_guard_ = ir::kNoBlock;
   ir::VariableId carry_;
-  std::array<std::vector<uint32_t>, 32> interned_;  // operations, by a hash
 };
 
 }  // namespace warpsmith::translate

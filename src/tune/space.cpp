@@ -4,7 +4,7 @@
 #include <bit>
 
 #include "compiler/choices.h"
-#include "opt/steer/steer.h"
+#include "opt/memory/steer.h"
 
 namespace warpsmith::tune {
 namespace {

@@ -5,6 +5,7 @@
 
 #include "ir/builder.h"
 #include "ir/cfg.h"
+#include "ir/text.h"
 
 namespace warpsmith::analysis {
 namespace {
@@ -12,15 +13,10 @@ namespace {
 using ir::Effects;
 using ir::Op;
 
-// One block that does `operation`, and then ends with `end`.
-ir::Summary summary_of(const ir::Operation& operation, Op end = Op::Return) {
-  ir::Function f;
-  ir::Builder b(f);
-  f.add_block();
-  f.operations.push_back(operation);
-  b.append(Op::Intrinsic, 0, {}, {});
-  b.append(end, 0, {}, {});
-  return summarise(f);
+// Of a function that has just this instruction, and then ends with `end`.
+ir::Summary summary_of(std::string_view instruction, std::string_view end = "return") {
+  const ir::Module module = ir::parse(fmt::format("export @f {{\nb0:\n{}\n{}\n}}", instruction, end));
+  return summarise(*module.kernels[0].functions[0]);
 }
 
 ir::Function caller_of(ir::Callee callee, std::span<const ir::Summary> callees, Op end) {
@@ -37,7 +33,7 @@ ir::Function caller_of(ir::Callee callee, std::span<const ir::Summary> callees, 
 bool is_doomed_after(const ir::Summary& callee) { return caller_of({}, {&callee, 1}, Op::Trap).blocks[0].doomed; }
 
 TEST(Summary, HasOnlyWhatTheCalleeTouches) {
-  const ir::Summary summary = summary_of({.effects = {ir::state::kGlobal, ir::state::kShared}});
+  const ir::Summary summary = summary_of("async_copy<bytes=4> 0, 0L");
   EXPECT_EQ(summary.effects.reads, ir::state::kGlobal);
   EXPECT_EQ(summary.effects.writes, ir::state::kShared | ir::state::kOrder);
   EXPECT_TRUE(summary.returns);
@@ -45,15 +41,14 @@ TEST(Summary, HasOnlyWhatTheCalleeTouches) {
 }
 
 TEST(Summary, ACallIsNeverRemovedOrTakenAsAligned) {
-  EXPECT_FALSE(summary_of({}).effects.removable());
-  const Effects effects = summary_of({.effects = {.flags = Effects::kAligned}}).effects;
+  EXPECT_FALSE(summary_of("").effects.removable());
+  const Effects effects = summary_of("%t:b32 = transpose_matrix 0").effects;
   EXPECT_FALSE(effects.has(Effects::kAligned));
   EXPECT_TRUE(effects.has(Effects::kBlocks));
 }
 
 TEST(Summary, PassesUpThroughACaller) {
-  const ir::Summary leaf =
-      summary_of({.effects = {.flags = Effects::kPolls}, .sync = ir::sync::kBlockBarrier}, Op::Exit);
+  const ir::Summary leaf = summary_of("%v:b32 = polled 0\n barrier 0", "exit");
   EXPECT_FALSE(leaf.returns);
   const ir::Summary above = summarise(caller_of({}, {&leaf, 1}, Op::Return));
   EXPECT_EQ(above.sync, ir::sync::kBlockBarrier);
@@ -61,7 +56,7 @@ TEST(Summary, PassesUpThroughACaller) {
 }
 
 TEST(Summary, IsTheWorstForACalleeThatIsNotSeen) {
-  const ir::Summary harmless = summary_of({});
+  const ir::Summary harmless = summary_of("");
   for (const ir::Callee callee : {ir::Callee{.index = 1}, {.external = 1}, {.external = 1, .indirect = 1}}) {
     const ir::Summary summary = summarise(caller_of(callee, {&harmless, 1}, Op::Return));
     EXPECT_EQ(summary.sync, ir::sync::kAll);
@@ -71,12 +66,12 @@ TEST(Summary, IsTheWorstForACalleeThatIsNotSeen) {
 }
 
 TEST(Summary, AThreadIsDoomedOnlyIfItGetsToTheTrapByItself) {
-  EXPECT_TRUE(is_doomed_after(summary_of({})));
-  EXPECT_TRUE(is_doomed_after(summary_of({}, Op::Trap)));
+  EXPECT_TRUE(is_doomed_after(summary_of("")));
+  EXPECT_TRUE(is_doomed_after(summary_of("", "trap")));
   EXPECT_TRUE(caller_of({.external = 1, .of_driver = 1}, {}, Op::Trap).blocks[0].doomed);
-  EXPECT_FALSE(is_doomed_after(summary_of({}, Op::Exit)));
-  EXPECT_FALSE(is_doomed_after(summary_of({.effects = {.flags = Effects::kYields}})));
-  EXPECT_FALSE(is_doomed_after(summary_of({.effects = {.flags = Effects::kPolls}})));
+  EXPECT_FALSE(is_doomed_after(summary_of("", "exit")));
+  EXPECT_FALSE(is_doomed_after(summary_of("sleep 1")));
+  EXPECT_FALSE(is_doomed_after(summary_of("%v:b32 = polled 0")));
   EXPECT_FALSE(is_doomed_after({}));  // it loops for ever
   EXPECT_FALSE(is_doomed_after(ir::kUnseenCallee));
 }

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "analysis/regions.h"
 #include "ir/random_graphs.h"
 
 namespace warpsmith::analysis {

@@ -6,9 +6,9 @@
 #include <map>
 #include <random>
 
-#include "ir/print.h"
 #include "ir/random_graphs.h"
 #include "ir/ssa.h"
+#include "ir/validate.h"
 #include "support/error.h"
 
 namespace warpsmith::ir {

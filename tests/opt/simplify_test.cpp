@@ -4,11 +4,11 @@
 #include <map>
 #include <random>
 
+#include "analysis/known_bits.h"
 #include "ir/builder.h"
 #include "ir/cfg.h"
-#include "ir/print.h"
-#include "opt/evaluate.h"
-#include "opt/known_bits.h"
+#include "ir/evaluate.h"
+#include "ir/validate.h"
 #include "opt/passes.h"
 
 namespace warpsmith::opt {
@@ -80,7 +80,7 @@ class Expression {
 // Runs a function of one block by folding each instruction in turn.
 class Folding {
  public:
-  Folding(ir::Function f, const Inputs& inputs) : f_(std::move(f)), inputs_(inputs) {
+  Folding(ir::Function& f, const Inputs& inputs) : f_(f), inputs_(inputs) {
     for (const Value id : f_.blocks[0].body) {
       ir::Inst inst = f_[id];
       if (inst.op == Op::Return) {
@@ -101,7 +101,7 @@ class Folding {
     return f_.is_constant(v) ? f_[v].bits() : values.at(v);
   }
 
-  ir::Function f_;
+  ir::Function& f_;
   Inputs inputs_;
 };
 
@@ -118,7 +118,9 @@ TEST(Simplify, KeepsEveryResult) {
   for (unsigned seed = 0; seed < kExpressions; ++seed) {
     Expression original(seed);
     remove_dead_code(original.f);
-    ir::Function simpler = original.f;
+    Expression twin(seed);
+    ir::Function& simpler = twin.f;
+    remove_dead_code(simpler);
     simplify(simpler);
     remove_dead_code(simpler);
     ir::validate(simpler);
@@ -135,12 +137,12 @@ TEST(Simplify, KeepsEveryResult) {
 TEST(KnownBits, HoldOnEveryRun) {
   std::mt19937_64 rng(2);
   for (unsigned seed = 0; seed < kExpressions; ++seed) {
-    const Expression expression(seed);
-    const KnownBitsTable table = find_known_bits(expression.f);
+    Expression expression(seed);
+    const analysis::KnownBitsTable table = analysis::find_known_bits(expression.f);
     for (unsigned trial = 0; trial < kTrials; ++trial) {
       const Folding run(expression.f, edgy_inputs(rng));
       for (const auto& [value, bits] : run.values) {
-        const KnownBits known = known_of(expression.f, table, value);
+        const analysis::KnownBits known = known_of(expression.f, table, value);
         ASSERT_EQ((bits & known.zeros) | (~bits & known.ones), 0) << seed;
       }
     }

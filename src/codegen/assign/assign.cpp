@@ -102,7 +102,7 @@ class Assigner {
       a_.budgets.add_slack(site.budget, 2 + slack);
     } else {
       throw TooFewRegisters(
-          a_.plan.module.storage.instructions[site.origin].location(),
+          a_.plan.source.location(site.origin),
           fmt::format("Insufficient registers ({}) to compile this instruction in '{}'", budget, m_.ir.name));
     }
   }

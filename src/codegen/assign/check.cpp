@@ -95,8 +95,8 @@ class Checker {
 
   void require(bool holds, std::string_view fault) const {
     if (holds) return;
-    fail(plan_.module.storage.instructions[origin_].location(),
-         "internal error: wrong allocation in '{}', block {}: {}", m_.ir.name, block_, fault);
+    fail(plan_.source.location(origin_), "internal error: wrong allocation in '{}', block {}: {}", m_.ir.name, block_,
+         fault);
   }
   bool holds(Token found, Reg value) const {
     return found == token(value) || m_[m_[value].def].pseudo == Pseudo::Undefined;

@@ -34,7 +34,7 @@ struct Guard {
 
 class Emitter {
  public:
-  Emitter(const Function& m, const Plan& plan, const opt::Uniformity& uniformity, const Footprint& footprint)
+  Emitter(const Function& m, const Plan& plan, const analysis::Uniformity& uniformity, const Footprint& footprint)
       : m_(m),
         plan_(plan),
         uniformity_(uniformity),
@@ -61,7 +61,7 @@ class Emitter {
 
  private:
   struct Duties {
-    std::vector<const opt::Reunion*> begins;
+    std::vector<const analysis::ReconvergencePoint*> begins;
     uint16_t withdraws = 0;  // a bit for each level
     int waits = -1;          // a level
     BlockId stands_for = kNoBlock;
@@ -75,10 +75,10 @@ class Emitter {
   };
 
   void note_reunions() {
-    for (const opt::Reunion& reunion : uniformity_.reunions) {
+    for (const analysis::ReconvergencePoint& reunion : uniformity_.points) {
       duties_[reunion.start].begins.push_back(&reunion);
       duties_[reunion.join].waits = reunion.level;
-      for (const BlockId id : reunion.withdrawals) duties_[id].withdraws |= 1U << reunion.level;
+      for (const BlockId id : reunion.breaks) duties_[id].withdraws |= 1U << reunion.level;
     }
   }
 
@@ -209,7 +209,7 @@ class Emitter {
     if (uniformity_.blocks[id].yields) put("YIELD"_op);
     for (const InstId inst : m_.blocks[id].body) emit_instruction(m_[inst]);
     if (!block.successors.empty() && block.origin != 0) origin_ = block.origin;
-    for (const opt::Reunion* reunion : duties.begins) {
+    for (const analysis::ReconvergencePoint* reunion : duties.begins) {
       fixups_.push_back({out_.code.size(), reunion->join, true});
       put("BSSY"_op, {barrier_register(first_barrier_ + reunion->level), target_at(0)});
     }
@@ -302,7 +302,7 @@ class Emitter {
 
   const Function& m_;
   const Plan& plan_;
-  const opt::Uniformity& uniformity_;
+  const analysis::Uniformity& uniformity_;
   uint8_t first_barrier_;
   std::vector<Duties> duties_;
   std::vector<Fixup> fixups_;
@@ -313,7 +313,7 @@ class Emitter {
 
 }  // namespace
 
-Listing emit(const Function& m, const Plan& plan, const opt::Uniformity& uniformity, const Footprint& footprint) {
+Listing emit(const Function& m, const Plan& plan, const analysis::Uniformity& uniformity, const Footprint& footprint) {
   return Emitter(m, plan, uniformity, footprint).run();
 }
 

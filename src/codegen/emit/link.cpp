@@ -73,20 +73,13 @@ void take_symbols(std::span<isa::Instruction> code, const Plan& plan, cubin::Fun
   }
 }
 
-void add_lines(const ptx::Module& module, std::span<const isa::Instruction> code, cubin::Function& image) {
-  ptx::LocId last = ptx::kNone;
-  for (size_t i = 0; i < code.size() && !module.storage.instructions.empty(); ++i) {
-    const ptx::LocId loc = module.storage.instructions[code[i].origin].loc;
-    if (loc == last || loc == ptx::kNone) continue;
-    last = loc;
-    const ptx::SourcePosition& position = module.locs[loc].position;
-    const auto file = static_cast<uint32_t>(std::ranges::find(module.files, position.file, &ptx::SourceFile::index) -
-                                            module.files.begin());
-    const bool repeats =
-        !image.lines.empty() && image.lines.back().file == file && image.lines.back().line == position.line;
-    if (file == module.files.size() || position.line == 0 || repeats) continue;
+void add_lines(const ir::SourceMap& source, std::span<const isa::Instruction> code, cubin::Function& image) {
+  for (size_t i = 0; i < code.size(); ++i) {
+    const std::optional<ir::SourceMap::Line> at = source.line(code[i].origin);
+    if (!at || (!image.lines.empty() && image.lines.back().file == at->file && image.lines.back().line == at->line))
+      continue;
     image.lines.push_back(
-        {image.lines.empty() ? 0 : static_cast<uint32_t>(i * isa::kInstructionBytes), file, position.line});
+        {image.lines.empty() ? 0 : static_cast<uint32_t>(i * isa::kInstructionBytes), at->file, at->line});
   }
 }
 
@@ -126,12 +119,12 @@ void link(std::span<Listing> listings, const Plan& plan, bool line_info, cubin::
       image.code.push_back(isa::encode(instruction, image.code_bytes()));
     }
   } catch (const Error& error) {
-    fail(plan.module.storage.instructions[current->origin].location(), "internal error: no encoding for {}: {}",
+    fail(plan.source.location(current->origin), "internal error: no encoding for {}: {}",
          isa::kOpNames[static_cast<size_t>(current->opcode.op)], error.what());
   }
   image.bank2.bytes.resize(plan.literals.size() * sizeof(uint64_t));
   std::ranges::copy(std::as_bytes(std::span(plan.literals)), reinterpret_cast<std::byte*>(image.bank2.bytes.data()));
-  if (line_info) add_lines(plan.module, code, image);
+  if (line_info) add_lines(plan.source, code, image);
 }
 
 }  // namespace warpsmith::codegen

@@ -156,13 +156,12 @@ class Protector : Builder {
   }
 
   void serialise(const Flight& flight) {
-    const auto& instructions = plan_.module.storage.instructions;
     if (!std::exchange(warned_, true)) {
       plan_.warnings.push_back(
-          {instructions[origin].location(),
+          {plan_.source.location(origin),
            fmt::format(
                "wgmma instructions are serialized in '{}': this line needs R{}, which the wgmma on line {} still holds",
-               m.ir.name, m.defs(m[flight.mma])[0].fixed, instructions[m[flight.mma].origin].line)});
+               m.ir.name, m.defs(m[flight.mma])[0].fixed, plan_.source.location(m[flight.mma].origin).line)});
     }
     wait_for_all();
   }

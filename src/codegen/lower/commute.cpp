@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "opt/evaluate.h"
+#include "ir/evaluate.h"
 
 namespace warpsmith::codegen {
 namespace {
@@ -31,8 +31,8 @@ bool adjust(Inst& inst, std::span<isa::Operand> from_second, int number) {
     case Op::VIMNMX: return number == 0;
     case Op::SEL: from_second[1].flags ^= isa::Operand::kNegate; return true;
     case Op::LOP3:
-      from_second[2].value = (number == 0 ? opt::apply_table(from_second[2].value, 0xcc, 0xf0, 0xaa)
-                                          : opt::apply_table(from_second[2].value, 0xf0, 0xaa, 0xcc)) &
+      from_second[2].value = (number == 0 ? ir::apply_table(from_second[2].value, 0xcc, 0xf0, 0xaa)
+                                          : ir::apply_table(from_second[2].value, 0xf0, 0xaa, 0xcc)) &
                              0xff;
       return true;
 

@@ -33,9 +33,9 @@ Extent extent_of(const Function& m, const Inst& inst) {
   using enum isa::Op;
   const isa::Op op = inst.opcode.op;
   const bool loads = op == LDG || op == LDS || op == LDL;
-  const unsigned states = inst.effects.reads | inst.effects.writes;
-  if ((!loads && op != STG && op != STS && op != STL) || inst.effects.flags != 0 || inst.disabled ||
-      inst.opcode.has(Mod::STRONG) || !std::has_single_bit(states) || (states & ir::state::kGeneric) == 0)
+  const ir::States states = inst.effects.touched();
+  if ((!loads && op != STG && op != STS && op != STL) || !inst.effects.flags.empty() || inst.disabled ||
+      inst.opcode.has(Mod::STRONG) || !std::has_single_bit(states.bits()) || !states.has(ir::state::kGeneric))
     return {};
   const auto has = [&](Mod a, Mod b) { return inst.opcode.has(a) || inst.opcode.has(b); };
   const uint32_t bytes = has(Mod::U8, Mod::S8)        ? 1
@@ -229,7 +229,8 @@ void Region::follow_readers(Reg reg, NodeId node) {
 NodeId Region::writer_for(const Inst& reader, int state) const {
   NodeId writer = last_writer_[state];
   if (writer == kNoNode) return writer;
-  if (for_latency_ && 1 << state == ir::state::kGlobal && m[nodes[writer].id].effects.has(ir::Effects::kLetsLoadsRise))
+  if (for_latency_ && ir::State(state) == ir::State::Global &&
+      m[nodes[writer].id].effects.has(ir::Effects::kLetsLoadsRise))
     return kNoNode;
   const Extent extent = extent_of(m, reader);
   for (int passed = 0; passed < kMaxStoresPassed && extent.bytes != 0 && writer != kNoNode &&
@@ -242,8 +243,8 @@ NodeId Region::writer_for(const Inst& reader, int state) const {
 void Region::order_effects(NodeId node, const Inst& inst) {
   // Parted threads meet each other's collective operations in program order.
   const bool collective = inst.effects.has(ir::Effects::kConvergent | ir::Effects::kBlocks) && !inst.converged;
-  const unsigned writes = inst.effects.writes | (collective ? ir::state::kOrder : 0);
-  for (unsigned touched = inst.effects.reads | writes; touched != 0; touched &= touched - 1) {
+  const unsigned writes = (inst.effects.writes | (collective ? ir::state::kOrder : ir::States())).bits();
+  for (unsigned touched = inst.effects.reads.bits() | writes; touched != 0; touched &= touched - 1) {
     const int state = std::countr_zero(touched);
     if ((writes >> state & 1) == 0) {
       add_edge(writer_for(inst, state), node, 1);

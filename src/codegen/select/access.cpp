@@ -5,35 +5,26 @@ namespace warpsmith::codegen {
 namespace {
 
 using ir::Space;
-using ptx::Modifier;
 
 constexpr uint8_t kConstantBank = 3;
 constexpr unsigned kConstantOffsetBits = 16;
 
-Mod eviction_modifier(const ptx::Spelling& spelling) {
-  constexpr Choice kChoices[] = {
-      {Modifier::L1EvictLast, Mod::EL},  {Modifier::L1EvictFirst, Mod::EF}, {Modifier::L1EvictUnchanged, Mod::EU},
-      {Modifier::L1NoAllocate, Mod::NA}, {Modifier::Cs, Mod::EF},           {Modifier::Lu, Mod::LU}};
-  return choose_modifier(spelling, kChoices);
-}
-
-// The old cache operators name the level at which an access is coherent, as a scope does.
-Mod coherence(const ptx::Spelling& spelling) {
-  constexpr Choice kChoices[] = {{Modifier::Volatile, Mod::SYS}, {Modifier::Ca, Mod::SM},  {Modifier::Wb, Mod::SM},
-                                 {Modifier::Cg, Mod::GPU},       {Modifier::Cv, Mod::SYS}, {Modifier::Wt, Mod::SYS}};
-  return spelling.scope == ptx::Scope::None ? choose_modifier(spelling, kChoices) : scope_modifier(spelling.scope);
+Mod eviction_modifier(ir::Eviction eviction) {
+  switch (eviction) {
+    case ir::Eviction::First: return Mod::EF;
+    case ir::Eviction::Last: return Mod::EL;
+    case ir::Eviction::Unchanged: return Mod::EU;
+    case ir::Eviction::NoAllocate: return Mod::NA;
+    case ir::Eviction::LastUse: return Mod::LU;
+    default: return Mod::None;
+  }
 }
 
 isa::Opcode with_hints(isa::Opcode opcode, const ir::Operation& access) {
-  constexpr Mod kEvictions[] = {Mod::None, Mod::EF, Mod::None, Mod::NA, Mod::None, Mod::None};
-  const ptx::Spelling* spelling = access.spelling;
-  if (spelling == nullptr) return opcode;
-  const Mod eviction = access.eviction == ir::Eviction::AsWritten ? eviction_modifier(*spelling)
-                                                                  : kEvictions[static_cast<size_t>(access.eviction)];
-  opcode = opcode + eviction + prefetch_modifier(*spelling);
-  if (spelling->has(Modifier::Nc)) return opcode + Mod::CONSTANT;
-  const Mod level = coherence(*spelling);
-  return level == Mod::None ? opcode : opcode + (spelling->has(Modifier::Mmio) ? Mod::MMIO : Mod::STRONG) + level;
+  opcode = opcode + eviction_modifier(access.eviction) + prefetch_modifier(access.prefetch);
+  if (access.has(Flag::ReadOnly)) return opcode + Mod::CONSTANT;
+  if (access.scope == ir::Scope::None) return opcode;
+  return opcode + (access.has(Flag::Mmio) ? Mod::MMIO : Mod::STRONG) + scope_modifier(access.scope);
 }
 
 isa::Opcode opcode_of(const ir::Operation& access, bool loads) {
@@ -49,7 +40,7 @@ Address address_of(Selector& s, const ir::Operation& access, Value value, Value 
   if (access.space == Space::Shared) return shared_address(s, value);
   if (access.space == Space::Local) return s.address(value);
   Address address = wide_address(s, value, access.space, policy);
-  if (access.spelling != nullptr && access.spelling->has(Modifier::Mmio)) address.descriptor = {};
+  if (access.has(Flag::Mmio)) address.descriptor = {};
   return address;
 }
 
@@ -66,7 +57,8 @@ void load_constant(Selector& s, Value value, const ir::Operation& access) {
   Address address = address_within(s, pointer, kConstantOffsetBits);
   // The widest load takes two instructions, and the second one's offset must fit as well.
   if (address.offset + access.bytes > 1 << (kConstantOffsetBits - 1)) address = {.base = {s.word(pointer)}};
-  const isa::Opcode opcode = "LDC"_op + size_modifier(std::min<unsigned>(access.bytes, 8), access.sign_extends);
+  const isa::Opcode opcode =
+      "LDC"_op + size_modifier(std::min<unsigned>(access.bytes, 8), access.has(Flag::SignExtend));
   for (size_t i = 0; i < words.size(); i += 2, address.offset += 8) {
     s.act(opcode, {def(Run(words).subspan(i, std::min<size_t>(words.size(), 2))), cbank(bank, address)});
   }
@@ -84,10 +76,8 @@ Mod size_modifier(unsigned bytes, bool sign_extends) {
   }
 }
 
-Mod prefetch_modifier(const ptx::Spelling& spelling) {
-  constexpr Choice kChoices[] = {
-      {Modifier::L264B, Mod::LTC64B}, {Modifier::L2128B, Mod::LTC128B}, {Modifier::L2256B, Mod::LTC256B}};
-  return choose_modifier(spelling, kChoices);
+Mod prefetch_modifier(unsigned bytes) {
+  return bytes == 64 ? Mod::LTC64B : bytes == 128 ? Mod::LTC128B : when(bytes == 256, Mod::LTC256B);
 }
 
 Address address_within(Selector& s, Value value, unsigned offset_bits, bool indexed) {
@@ -114,37 +104,36 @@ Address shared_address(Selector& s, Value value) {
 void select_access(Selector& s, Value value) {
   const ir::Inst& inst = s.f[value];
   const ir::Operation& access = s.f.operation(inst);
-  if (access.space == Space::Const || access.space == Space::Param) return load_constant(s, value, access);
+  if (is_constant_bank(access.space)) return load_constant(s, value, access);
   const bool loads = inst.op == ir::Op::Load;
   const auto operands = s.f.operands(inst);
   const size_t stored = loads ? 0 : (access.bytes + 3) / 4;
   const Address address =
       address_of(s, access, operands[0], operands.size() > 1 + stored ? operands.back() : Value::None);
-  const isa::Opcode opcode = opcode_of(access, loads) + size_modifier(access.bytes, access.sign_extends);
+  const isa::Opcode opcode = opcode_of(access, loads) + size_modifier(access.bytes, access.has(Flag::SignExtend));
   if (loads) {
     s.act(opcode, {def(s.results(value, inst.results)), mem(address)});
-    if (access.spelling != nullptr) acquire_after(s, *access.spelling, access.spelling->scope);
+    acquire_after(s, access);
   } else {
     const std::vector<Reg> words = s.words(operands.subspan(1, stored));
-    if (access.spelling != nullptr) release_before(s, *access.spelling, access.spelling->scope);
+    release_before(s, access);
     s.act(opcode, {mem(address), reg(words)});
   }
 }
 
 void select_cache_control(Selector& s, const Intrinsic& call) {
-  if (call.has(Modifier::Tensormap)) {
+  if (call.op == ir::Op::TensorMapPrefetch) {
     act_where(s, s.predicate(call[0]), "UTMACCTL.PF"_op, {umem(s.words(call.input(1)))});
     return;
   }
-  const ptx::Opcode opcode = call.spelling.opcode;
-  const Mod action = opcode == ptx::Opcode::Discard         ? Mod::RML2
-                     : opcode == ptx::Opcode::Applypriority ? Mod::DML2
-                     : call.has(Modifier::L2EvictLast)      ? Mod::PML2
-                     : call.has(Modifier::L1)               ? Mod::PF1
-                                                            : Mod::PF2;
+  const Mod action = call.op == ir::Op::Discard                       ? Mod::RML2
+                     : call.op == ir::Op::Demote                      ? Mod::DML2
+                     : call.attributes.eviction == ir::Eviction::Last ? Mod::PML2
+                     : call.has(Flag::L1)                             ? Mod::PF1
+                                                                      : Mod::PF2;
   Address address = s.address(call[0]);
   if (address.offset % 4 != 0) address = address_within(s, call[0], 1);
-  s.act((call.spelling.space() == ptx::Space::Local ? "CCTLL"_op : "CCTL.E"_op) + action, {mem(address)});
+  s.act((call.attributes.space == Space::Local ? "CCTLL"_op : "CCTL.E"_op) + action, {mem(address)});
 }
 
 }  // namespace warpsmith::codegen

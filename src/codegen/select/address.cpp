@@ -1,7 +1,7 @@
 // Address modes.
 #include "codegen/select/selector.h"
-#include "opt/evaluate.h"
-#include "opt/patterns.h"
+#include "ir/evaluate.h"
+#include "ir/patterns.h"
 
 namespace warpsmith::codegen {
 
@@ -9,20 +9,20 @@ Address Selector::address(Value value, bool indexed) {
   const ir::Type type = f[value].type;
   Address address;
   const auto take_offset = [&](uint64_t bits) {
-    const int64_t offset = opt::sign_extend(bits, ir::bits_of(type));
+    const int64_t offset = ir::sign_extend(bits, ir::bits_of(type));
     const bool fits = offset >= -(1 << 23) && offset < (1 << 23);
     if (fits) address.offset = static_cast<int32_t>(offset);
     return fits;
   };
   if (type == ir::Type::B32 && f.is_constant(value) && take_offset(f[value].bits())) return address;
-  if (const auto sum = opt::match(f, value, ir::Op::Add); sum && take_offset(sum->constant)) value = sum->value;
+  if (const auto sum = ir::match(f, value, ir::Op::Add); sum && take_offset(sum->constant)) value = sum->value;
   if (type == ir::Type::B64) {
     address.base = pair(value);
     return address;
   }
   // An index must be in a uniform register, which only pays where it gets there by itself.
   const auto is_index = [&](Value term) {
-    return indexed && scalar(term) && f[term].op > ir::Op::Bank && !f.blocks[block].doomed;
+    return indexed && scalar(term) && !f.is_leaf(term) && !f.blocks[block].doomed;
   };
   if (is_index(value)) {
     address.index = word(value);

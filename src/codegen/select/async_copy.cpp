@@ -4,7 +4,7 @@
 namespace warpsmith::codegen {
 namespace {
 
-using ptx::Modifier;
+using ir::Op;
 
 constexpr unsigned kSharedOffsetBits = 20, kGlobalOffsetBits = 12;
 constexpr uint32_t kMostPendingGroups = 63;
@@ -33,7 +33,7 @@ void pad_after_shared_access(Selector& s) {
   for (auto id = s.into->rbegin(); id != s.into->rend(); ++id) {
     const Inst& inst = s.m[*id];
     if (inst.opcode.op == isa::Op::LDGSTS) return;
-    if (((inst.effects.reads | inst.effects.writes) & ir::state::kShared) != 0) break;
+    if (inst.effects.touched().has(ir::state::kShared)) break;
   }
   for (int i = 0; i < kPaddingLoads; ++i) {
     const InstId load = s.emit("LDS"_op, {RZ, mem({})}, s.constant(0, File::P));
@@ -42,14 +42,14 @@ void pad_after_shared_access(Selector& s) {
 }
 
 void select_copy(Selector& s, const Intrinsic& call) {
-  const auto size = static_cast<uint32_t>(*s.constant_of(call[2]));
-  const bool hinted = call.has(Modifier::L2CacheHint);
-  isa::Opcode opcode = "LDGSTS.E"_op + when(call.has(Modifier::Cg), Mod::BYPASS) + prefetch_modifier(call.spelling) +
-                       size_modifier(size);
-  Address source = address_within(s, call[1], kGlobalOffsetBits);
+  enum Input : uint8_t { kTo, kFrom, kLimit, kPolicy };
+  const uint32_t size = call.attributes.bytes;
+  isa::Opcode opcode = "LDGSTS.E"_op + when(call.has(Flag::BypassL1), Mod::BYPASS) +
+                       prefetch_modifier(call.attributes.prefetch) + size_modifier(size);
+  Address source = address_within(s, call[kFrom], kGlobalOffsetBits);
   Arg reads = PT;
-  if (call.inputs() > (hinted ? 4 : 3)) {
-    const Value limit = call[3];
+  if (call.given(kLimit)) {
+    const Value limit = call[kLimit];
     const bool is_predicate = s.f[limit].type == ir::Type::Pred;
     reads = pred(is_predicate ? !s.predicate(limit) : not_zero(s, limit));
     if (!is_predicate && !all_or_nothing(s, limit, size)) {
@@ -60,8 +60,8 @@ void select_copy(Selector& s, const Intrinsic& call) {
       opcode += Mod::ZFILL;
     }
   }
-  source.descriptor = hinted ? s.pair(call.operands.back()) : s.global_descriptor();
-  const Address destination = address_within(s, call[0], kSharedOffsetBits);
+  source.descriptor = call.given(kPolicy) ? s.pair(call[kPolicy]) : s.global_descriptor();
+  const Address destination = address_within(s, call[kTo], kSharedOffsetBits);
   pad_after_shared_access(s);
   s.act(opcode, {mem(destination), mem(source), reads});
 }
@@ -71,77 +71,78 @@ void wait_for_groups(Selector& s, uint64_t pending) {
         {literal({.kind = isa::Kind::Scoreboard}), imm(std::min<uint64_t>(pending, kMostPendingGroups))});
 }
 
-Mod space_letter(ptx::Space space) { return space == ptx::Space::Global ? Mod::G : Mod::S; }
+Mod space_letter(ir::Space space) { return space == ir::Space::Global ? Mod::G : Mod::S; }
 
-isa::Opcode with_element_type(isa::Opcode opcode, ptx::Type type) {
+isa::Opcode with_element_type(isa::Opcode opcode, ir::Format type) {
   switch (type) {
-    case ptx::Type::S32: return opcode + Mod::S32;
-    case ptx::Type::S64: return opcode + Mod::S64;
-    case ptx::Type::B64:
-    case ptx::Type::U64: return opcode + Mod::U64;
-    case ptx::Type::F16: return opcode + Mod::F16 + Mod::RN;
-    case ptx::Type::Bf16: return opcode + Mod::BF16 + Mod::RN;
-    case ptx::Type::F32: return opcode + Mod::F32 + Mod::RN;
-    case ptx::Type::F64: return opcode + Mod::F64 + Mod::RN;
+    case ir::Format::S32: return opcode + Mod::S32;
+    case ir::Format::S64: return opcode + Mod::S64;
+
+    case ir::Format::U64: return opcode + Mod::U64;
+    case ir::Format::F16: return opcode + Mod::F16 + Mod::RN;
+    case ir::Format::Bf16: return opcode + Mod::BF16 + Mod::RN;
+    case ir::Format::F32: return opcode + Mod::F32 + Mod::RN;
+    case ir::Format::F64: return opcode + Mod::F64 + Mod::RN;
     default: return opcode;
   }
 }
 
-isa::Opcode bulk_opcode(const ptx::Spelling& spelling) {
+isa::Opcode bulk_opcode(const ir::Operation& copy) {
   constexpr std::array kRanks{Mod::None, Mod::N1D, Mod::N2D, Mod::N3D, Mod::N4D, Mod::N5D};
   const auto between = [&](isa::Opcode opcode) {
-    return opcode + space_letter(spelling.spaces[0]) + space_letter(spelling.spaces[1]);
+    return opcode + space_letter(copy.space) + space_letter(copy.source);
   };
   const auto tensor = [&](isa::Opcode opcode) {
-    return opcode + kRanks[spelling.dimensions] +
-           when(spelling.has(Modifier::Im2col) || spelling.has(Modifier::Im2colNoOffs), Mod::IM2COL);
+    return opcode + kRanks[copy.rank] + when(copy.has(Flag::Im2col), Mod::IM2COL);
   };
-  const Mod multicast = when(spelling.has(Modifier::MulticastCluster), Mod::MULTICAST);
+  const Mod multicast = when(copy.has(Flag::Multicast), Mod::MULTICAST);
   const auto scoped = [&](isa::Opcode opcode) {
-    return spelling.scope == ptx::Scope::None ? opcode : opcode + Mod::STRONG + scope_modifier(spelling.scope);
+    return copy.scope == ir::Scope::None ? opcode : opcode + Mod::STRONG + scope_modifier(copy.scope);
   };
-  switch (spelling.opcode) {
-    case ptx::Opcode::CpAsyncBulk: return scoped(between("UBLKCP"_op) + multicast);
-    case ptx::Opcode::CpAsyncBulkPrefetch: return "UBLKPF.L2"_op;
-    case ptx::Opcode::CpReduceAsyncBulk:
-      return scoped(with_element_type(between("UBLKRED"_op) + operator_modifier(spelling), spelling.type()));
-    case ptx::Opcode::CpAsyncBulkPrefetchTensor: return tensor("UTMAPF.L2"_op);
-    case ptx::Opcode::CpReduceAsyncBulkTensor: return tensor("UTMAREDG"_op) + operator_modifier(spelling);
-    default: return tensor(spelling.space() == ptx::Space::Global ? "UTMASTG"_op : "UTMALDG"_op) + multicast;
+  switch (copy.op) {
+    case Op::BulkCopy: return scoped(between("UBLKCP"_op) + multicast);
+    case Op::BulkPrefetch: return "UBLKPF.L2"_op;
+    case Op::BulkReduce:
+      return scoped(with_element_type(between("UBLKRED"_op) + reduction_modifier(copy.reduction), copy.type));
+    case Op::TensorPrefetch: return tensor("UTMAPF.L2"_op);
+    case Op::TensorReduce: return tensor("UTMAREDG"_op) + reduction_modifier(copy.reduction);
+    case Op::TensorStore: return tensor("UTMASTG"_op);
+    default: return tensor("UTMALDG"_op) + multicast;
   }
 }
 
 }  // namespace
 
 void select_async_copy(Selector& s, const Intrinsic& call) {
-  switch (call.spelling.opcode) {
-    case ptx::Opcode::CpAsync: select_copy(s, call); break;
-    case ptx::Opcode::CpAsyncCommitGroup: s.act("LDGDEPBAR"_op, {}); break;
-    case ptx::Opcode::CpAsyncWaitAll:
+  switch (call.op) {
+    case Op::AsyncCopy: select_copy(s, call); break;
+    case Op::AsyncCommit: s.act("LDGDEPBAR"_op, {}); break;
+    case Op::AsyncWaitAll:
       s.act("LDGDEPBAR"_op, {});
       wait_for_groups(s, 0);
       break;
-    case ptx::Opcode::CpAsyncWaitGroup: wait_for_groups(s, *s.constant_of(call[0])); break;
-    case ptx::Opcode::CpAsyncBulkCommitGroup: s.act("UTMACMDFLUSH"_op, {}); break;
+    case Op::AsyncWait: wait_for_groups(s, *s.constant_of(call[0])); break;
+    case Op::BulkCommit: s.act("UTMACMDFLUSH"_op, {}); break;
     default:
       wait_for_groups(s, *s.constant_of(call[0]));
-      if (!call.has(Modifier::Read)) acquire(s, ptx::Scope::Gpu);
+      if (!call.has(Flag::Read)) acquire(s, ir::Scope::Gpu);
   }
 }
 
-// The inputs are as translate/system/bulk_copy.cpp lays them out.
+// Each has one or two runs of words, then perhaps a word of sizes and masks, and a policy.
 void select_bulk_copy(Selector& s, const Intrinsic& call) {
+  const size_t extra = call.op == Op::BulkPrefetch ? 2 : 3;
   const std::vector<Reg> first = s.words(call.input(1));
-  const std::vector<Reg> second = s.words(call.input(2));
-  Address policy;
+  const std::vector<Reg> second = extra == 3 ? s.words(call.input(2)) : std::vector<Reg>();
   std::vector<Arg> args{umem(first)};
   if (!second.empty()) args.push_back(umem(second));
-  if (!call.input(3).empty()) args.push_back(ureg(s.word(call[3])));
-  if (!call.input(4).empty()) {
-    policy.descriptor = {s.word(call.input(4)[0]), s.word(call.input(4)[1])};
+  if (call.given(extra)) args.push_back(ureg(s.word(call[extra])));
+  Address policy;
+  if (const auto words = call.input(extra + 1); !words.empty()) {
+    policy.descriptor = {s.word(words.front()), s.word(words.back())};
     args.push_back(mem(policy));
   }
-  act_where(s, s.predicate(call[0]), bulk_opcode(call.spelling), args);
+  act_where(s, s.predicate(call[0]), bulk_opcode(call.attributes), args);
 }
 
 }  // namespace warpsmith::codegen

@@ -1,31 +1,32 @@
-// Atomic operations, in the shape that translate/system/atomic.cpp gives them.
+// Atomic operations, and stores and reductions to other blocks.
 #include <algorithm>
 
+#include "analysis/single_thread.h"
 #include "codegen/select/system.h"
 
 namespace warpsmith::codegen {
 namespace {
 
+using ir::Format;
+using ir::Op;
 using ir::Space;
-using ptx::Modifier;
-using ptx::Type;
 
-enum Input : uint8_t { kAddress, kExpected, kOperand, kPolicy };
+enum Input : uint8_t { kAddress, kOperand, kExpected, kPolicy = kExpected };
 
-Mod integer_type(Type type, Mod operation) {
-  const bool is_signed = ptx::is_signed(type) && (operation == Mod::MIN || operation == Mod::MAX);
-  return ptx::bytes_of(type) == 4 ? when(is_signed, Mod::S32)
-         : is_signed              ? Mod::S64
-                                  : size_modifier(ptx::bytes_of(type));
+Mod integer_type(Format type, Mod operation) {
+  const bool is_signed = ir::is_signed(type) && (operation == Mod::MIN || operation == Mod::MAX);
+  return ir::bits_of(type) == 32 ? when(is_signed, Mod::S32)
+         : is_signed             ? Mod::S64
+                                 : size_modifier(ir::bits_of(type) / 8);
 }
 
-Mod float_type(Type type, unsigned bytes) {
+Mod float_type(Format type, unsigned bytes) {
   const auto by_size = [bytes](Mod one, Mod two, Mod four) { return bytes == 4 ? one : bytes == 8 ? two : four; };
   switch (type) {
-    case Type::F64: return Mod::F64;
-    case Type::F32: return by_size(Mod::F32, Mod::F32x2, Mod::F32x4);
-    case Type::F16:
-    case Type::F16x2: return by_size(Mod::F16x2, Mod::F16x4, Mod::F16x8);
+    case Format::F64: return Mod::F64;
+    case Format::F32: return by_size(Mod::F32, Mod::F32x2, Mod::F32x4);
+    case Format::F16:
+    case Format::F16x2: return by_size(Mod::F16x2, Mod::F16x4, Mod::F16x8);
     default: return by_size(Mod::BF16x2, Mod::BF16x4, Mod::BF16x8);
   }
 }
@@ -37,7 +38,7 @@ class Atomic {
   void select();
 
  private:
-  bool publishes() const { return call.spelling.opcode == ptx::Opcode::TensormapCpFenceproxy; }
+  bool publishes() const { return call.op == Op::TensorMapPublish; }
   isa::Opcode with_operation(isa::Opcode opcode) const;
   // `old` may be empty. A guard replaces the IR's.
   void emit(Run old, Run operand, Src guard = {});
@@ -53,38 +54,34 @@ class Atomic {
   const Space space;
   const bool swaps;
   const Mod operation;
-  const uint32_t words;  // of the result
   const bool reports;    // it has a predicate for whether it was done
+  const uint32_t words;  // of the result
   bool used = false;
-  ptx::Scope scope;
+  ir::Scope scope;
 };
 
 Atomic::Atomic(Selector& selector, const Intrinsic& intrinsic)
     : s(selector),
       call(intrinsic),
-      space(call.operation.space),
-      swaps(!call.input(kExpected).empty()),
-      operation(swaps ? Mod::CAS : operator_modifier(call.spelling)),
-      words(call.operation.outputs[0]),
-      reports(call.operation.outputs.size() > 1),
-      scope(call.spelling.scope) {
+      space(publishes() ? Space::Global : call.attributes.space),
+      swaps(call.op == Op::CompareSwap),
+      operation(swaps ? Mod::CAS : reduction_modifier(call.attributes.reduction)),
+      reports(call.results != 0 && s.f[call.result(call.results - 1)].type == ir::Type::Pred),
+      words(call.results - (reports ? 1 : 0)),
+      scope(call.attributes.scope) {
   for (uint32_t i = 0; i < words; ++i) used |= s.used(call.result(i));
   // The fence that follows can wait only for an operation that returns something.
-  const ptx::Semantics semantics = call.spelling.semantics;
-  used |= words > 0 && (semantics == ptx::Semantics::Acquire || semantics == ptx::Semantics::AcqRel);
-  if (publishes() && scope != ptx::Scope::Sys) scope = ptx::Scope::Gpu;  // tensor maps are fetched through L2
-  const bool multimem =
-      call.spelling.opcode == ptx::Opcode::MultimemRed || call.spelling.opcode == ptx::Opcode::MultimemLdReduce;
-  if (scope == ptx::Scope::None && multimem) scope = ptx::Scope::Sys;
+  used |= words > 0 && acquires(call.attributes.ordering);
+  if (publishes() && scope != ir::Scope::System) scope = ir::Scope::Gpu;  // tensor maps are fetched through L2
 }
 
 isa::Opcode Atomic::with_operation(isa::Opcode opcode) const {
-  const Type type = call.spelling.type();
+  const Format type = call.attributes.type;
   opcode += operation;
-  if (swaps || operation == Mod::EXCH) return opcode + size_modifier(call.operation.bytes);
-  if (!ptx::is_float(type)) return opcode + integer_type(type, operation);
-  const bool flushes = type == Type::F32 && !call.has(Modifier::Noftz);
-  return opcode + float_type(type, call.operation.bytes) + when(flushes, Mod::FTZ) + Mod::RN;
+  if (swaps || operation == Mod::EXCH) return opcode + size_modifier(call.attributes.bytes);
+  if (!ir::is_float(type)) return opcode + integer_type(type, operation);
+
+  return opcode + float_type(type, call.attributes.bytes) + when(call.has(Flag::Ftz), Mod::FTZ) + Mod::RN;
 }
 
 void Atomic::put(const isa::Opcode& opcode, Args args, Src guard) {
@@ -98,7 +95,7 @@ void Atomic::emit_shared(Run old, Run operand, Src guard) {
     const std::vector<Reg> expected = s.words(call.input(kExpected));
     if (!reports) return put(with_operation("ATOMS"_op), {result, mem(address), reg(expected), reg(operand)}, guard);
     const Pair outcome = s.new_pair();
-    put("ATOMS.CAST.SPIN"_op + size_modifier(call.operation.bytes),
+    put("ATOMS.CAST.SPIN"_op + size_modifier(call.attributes.bytes),
         {def(Run(outcome).first(operand.size())), mem(address), reg(expected), reg(operand)}, guard);
     return s.bind(call.result(), s.compare(ir::relation::kEqual, outcome[0], s.constant(1)));
   }
@@ -111,9 +108,9 @@ void Atomic::emit_shared(Run old, Run operand, Src guard) {
 
 void Atomic::emit(Run old, Run operand, Src guard) {
   if (space == Space::Shared) return emit_shared(old, operand, guard);
-  Address address = wide_address(s, call[kAddress], space, call.input(kPolicy).empty() ? Value::None : call[kPolicy]);
+  Address address = wide_address(s, call[kAddress], space, swaps ? Value::None : call[kPolicy]);
   const auto ordered = [&](isa::Opcode base) { return with_operation(base) + Mod::STRONG + scope_modifier(scope); };
-  const bool global = space == Space::Global || call.spelling.opcode == ptx::Opcode::MultimemRed;
+  const bool global = space == Space::Global || call.op == Op::MultimemReduce;
   // An atom is a read even if its result is unused. link() makes it a reduction if no fence can acquire through it.
   if (global && words == 0 && !swaps) return put(ordered("REDG.E"_op), {mem(address), reg(operand)}, guard);
   const isa::Opcode opcode = ordered(global ? "ATOMG.E"_op : "ATOM.E"_op);
@@ -128,10 +125,10 @@ void Atomic::emit(Run old, Run operand, Src guard) {
 // Where a warp's threads all update one word, one of them does it for all.
 bool Atomic::combine_within_warp() {
   const Value guard = s.f[call.value].guard;
-  const bool relaxed =
-      call.spelling.semantics == ptx::Semantics::None || call.spelling.semantics == ptx::Semantics::Relaxed;
-  if (!relaxed || reports || !s.uniform(call[kAddress]) || ptx::is_float(call.spelling.type())) return false;
-  if (runs_alone(s) || (guard != Value::None && step::picks_one_thread(s.f, guard))) return false;
+  const bool relaxed = call.attributes.ordering == ir::Ordering::Relaxed;
+  if (!relaxed || reports || !s.uniform(call[kAddress]) || ir::is_float(call.attributes.type)) return false;
+  if (analysis::runs_alone(s.f, s.block) || (guard != Value::None && analysis::picks_one_thread(s.f, guard)))
+    return false;
   if (!used && space == Space::Shared && operation == Mod::ADD && s.constant_of(call[kOperand]) == 1) return false;
   const auto operand = call.input(kOperand);
   if (operation == Mod::ADD && std::ranges::all_of(operand, [this](Value word) { return s.uniform(word); })) {
@@ -144,7 +141,7 @@ bool Atomic::combine_within_warp() {
     return operation == Mod::ADD;
   }
   if (swaps || operation == Mod::EXCH || operation == Mod::INC || operation == Mod::DEC) return false;
-  const Reg total = reduce(s, operation, ptx::is_signed(call.spelling.type()), s.word(operand[0]));
+  const Reg total = reduce(s, operation, ir::is_signed(call.attributes.type), s.word(operand[0]));
   emit({}, Run(&total, 1), is_lane(s, highest_bit(s, ballot(s, s.constant(1, File::P)))));
   return true;
 }
@@ -190,10 +187,10 @@ void Atomic::add_running_totals() {
 }
 
 void Atomic::load_reduced() {
-  const Type type = call.spelling.type();
-  isa::Opcode opcode = "LDGMC.E"_op + (call.has(Modifier::AccF32) ? Mod::F32ADD : operation);
-  if (ptx::is_float(type)) {
-    opcode = opcode + float_type(type, call.operation.bytes) + Mod::RN;
+  const Format type = call.attributes.type;
+  isa::Opcode opcode = "LDGMC.E"_op + (call.has(Flag::F32Sum) ? Mod::F32ADD : operation);
+  if (ir::is_float(type)) {
+    opcode = opcode + float_type(type, call.attributes.bytes) + Mod::RN;
   } else {
     const Mod size = integer_type(type, operation);
     opcode += size == Mod::None ? Mod::N32 : size;
@@ -202,23 +199,30 @@ void Atomic::load_reduced() {
 }
 
 void Atomic::select() {
-  if (call.spelling.opcode == ptx::Opcode::MultimemLdReduce) {
+  if (call.op == Op::MultimemLoad) {
     load_reduced();
   } else if (!combine_within_warp()) {
     const std::vector<Reg> operand = s.words(call.input(kOperand));
-    if (!publishes()) release_before(s, call.spelling, scope);
+    release_before(s, call.attributes);
     emit(used ? s.results(call.value, words) : std::vector<Reg>{}, operand);
   }
-  acquire_after(s, call.spelling, scope);
+  acquire_after(s, call.attributes);
 }
 
 }  // namespace
 
-Mod operator_modifier(const ptx::Spelling& spelling) {
-  constexpr Choice kChoices[] = {{Modifier::Add, Mod::ADD}, {Modifier::Min, Mod::MIN}, {Modifier::Max, Mod::MAX},
-                                 {Modifier::Inc, Mod::INC}, {Modifier::Dec, Mod::DEC}, {Modifier::And, Mod::AND},
-                                 {Modifier::Or, Mod::OR},   {Modifier::Xor, Mod::XOR}};
-  return choose_modifier(spelling, kChoices, Mod::EXCH);
+Mod reduction_modifier(ir::Reduction reduction) {
+  switch (reduction) {
+    case ir::Reduction::Add: return Mod::ADD;
+    case ir::Reduction::Min: return Mod::MIN;
+    case ir::Reduction::Max: return Mod::MAX;
+    case ir::Reduction::Increment: return Mod::INC;
+    case ir::Reduction::Decrement: return Mod::DEC;
+    case ir::Reduction::And: return Mod::AND;
+    case ir::Reduction::Or: return Mod::OR;
+    case ir::Reduction::Xor: return Mod::XOR;
+    default: return Mod::EXCH;
+  }
 }
 
 void select_atomic(Selector& s, const Intrinsic& call) { Atomic(s, call).select(); }
@@ -227,10 +231,10 @@ void select_atomic(Selector& s, const Intrinsic& call) { Atomic(s, call).select(
 void select_remote_update(Selector& s, const Intrinsic& call) {
   const Address places{.base = {s.word(call.input(0)[0]), s.word(call.input(0)[1])}};
   const std::vector<Reg> words = s.words(call.input(1));
-  const Mod operation = operator_modifier(call.spelling);
-  const isa::Opcode opcode = call.spelling.opcode == ptx::Opcode::StAsync
+  const Mod operation = reduction_modifier(call.attributes.reduction);
+  const isa::Opcode opcode = call.op == Op::RemoteStore
                                  ? "STAS"_op + size_modifier(4 * words.size())
-                                 : "REDAS"_op + operation + integer_type(call.spelling.type(), operation);
+                                 : "REDAS"_op + operation + integer_type(call.attributes.type, operation);
   s.act(opcode, {mem(places), reg(words)});
 }
 

@@ -7,12 +7,12 @@
 namespace warpsmith::codegen {
 namespace {
 
-using ptx::Modifier;
-using ptx::Scope;
+using ir::Op;
+using ir::Scope;
 
 // A barrier counts whole warps, so one that is not .aligned first gathers its warp.
 void act_as_warp(Selector& s, const Intrinsic& call, const isa::Opcode& opcode, std::vector<Arg> args) {
-  if (call.operation.effects.has(ir::Effects::kAligned)) {
+  if (call.has(Flag::Aligned)) {
     s.act(opcode, args);
   } else {
     act_together(s, s.constant(UINT32_MAX), opcode, std::move(args));
@@ -33,14 +33,15 @@ std::vector<Arg> barrier_operands(Selector& s, std::span<const Value> values) {
 }
 
 void select_block_barrier(Selector& s, const Intrinsic& call) {
-  const bool reduces = call.has(Modifier::Red);
+  const bool reduces = call.op == Op::BarrierReduce;
   std::vector<Arg> args = barrier_operands(s, call.operands.first(call.operands.size() - (reduces ? 1 : 0)));
   if (!reduces)
-    return act_as_warp(s, call, call.has(Modifier::Arrive) ? "BAR.ARV"_op : "BAR.SYNC.DEFER_BLOCKING"_op, args);
-  const Mod operation = call.has(Modifier::Popc) ? Mod::POPC : operator_modifier(call.spelling);
+    return act_as_warp(s, call, call.op == Op::BarrierArrive ? "BAR.ARV"_op : "BAR.SYNC.DEFER_BLOCKING"_op, args);
+  const Mod operation =
+      call.attributes.reduction == ir::Reduction::Add ? Mod::POPC : reduction_modifier(call.attributes.reduction);
   args.push_back(pred(s.predicate(call.operands.back())));
   const Arg result = def(s.result(call.result()));
-  const bool gathers = !s.converged && !call.operation.effects.has(ir::Effects::kAligned);
+  const bool gathers = !s.converged && !call.has(Flag::Aligned);
   if (gathers) args.push_back(hidden(result));
   act_as_warp(s, call, "BAR.RED"_op + operation + Mod::DEFER_BLOCKING, args);
   if (gathers) return;
@@ -55,18 +56,22 @@ Pair state_for_each(Selector& s, Pair state, Reg count) {
   return {state[0], s.compute("IMAD"_op, {reg(arrivals), imm(kOneArrival), reg(state[1])})};
 }
 
+bool orders_cluster(const Intrinsic& call) {
+  return call.attributes.scope == Scope::Cluster && call.attributes.ordering != ir::Ordering::Relaxed;
+}
+
 void select_arrival(Selector& s, const Intrinsic& call) {
-  const bool counted = call.inputs() > 1;
-  const bool partial = call.has(Modifier::NoComplete);
+  const bool counted = call.given(1);
+  const bool partial = call.has(Flag::NoComplete);
   const bool used = s.used(call.result());
   // Only .RED reaches another block's mbarrier, and it returns no state.
-  const bool anywhere = !used && !partial && call.spelling.space() != ptx::Space::Shared;
-  const Mod counts = call.has(Modifier::ExpectTx) ? Mod::None : counted ? Mod::ART0 : Mod::A1T0;
+  const bool anywhere = !used && !partial && call.attributes.space != ir::Space::Shared;
+  const Mod counts = call.has(Flag::ExpectBytes) ? Mod::None : counted ? Mod::ART0 : Mod::A1T0;
   const isa::Opcode opcode = "SYNCS.ARRIVE.TRANS64"_op + when(partial, Mod::TMASK) + when(anywhere, Mod::RED) +
-                             when(call.spelling.opcode == ptx::Opcode::MbarrierArriveDrop, Mod::OPTOUT) + counts;
+                             when(call.has(Flag::Drop), Mod::OPTOUT) + counts;
   const Address address = shared_address(s, call[0]);
   const Reg count = counted ? s.word(call[1]) : s.constant(0);
-  if (call.spelling.scope == Scope::Cluster && call.spelling.semantics != ptx::Semantics::Relaxed) {
+  if (orders_cluster(call)) {
     release(s, Scope::Cluster);
   }
   const Pair state = s.new_pair();
@@ -74,7 +79,6 @@ void select_arrival(Selector& s, const Intrinsic& call) {
   if (used) s.bind(call.result(), partial ? state_for_each(s, state, count) : state);
 }
 
-// Inputs: the address, the phase in a word's top bit, and perhaps a time limit.
 void select_phase_test(Selector& s, const Intrinsic& call) {
   const Address address = shared_address(s, call[0]);
   const Reg phase = s.word(call[1]);
@@ -86,13 +90,13 @@ void select_phase_test(Selector& s, const Intrinsic& call) {
   const auto only_if = [&](Src condition, const isa::Opcode& opcode, Args args) {
     s.f[call.value].guard == Value::None ? act_where(s, condition, opcode, args) : s.act(opcode, args);
   };
-  Reg done = test(when(call.spelling.opcode == ptx::Opcode::MbarrierTryWait, Mod::TRYWAIT));
+  Reg done = test(when(call.has(Flag::MayWait), Mod::TRYWAIT));
   // The limit is a hint, and a sleep that only some threads took would part the warp.
-  if (!call.input(2).empty() && s.f[call.value].guard == Value::None && s.converged && s.uniform(call.result())) {
+  if (call.given(2) && s.f[call.value].guard == Value::None && s.converged && s.uniform(call.result())) {
     only_if(!Src(done), "NANOSLEEP.SYNCS"_op, {any(s.word(call[2]))});
     done = test(Mod::None);
   }
-  if (call.spelling.scope == Scope::Cluster && call.spelling.semantics != ptx::Semantics::Relaxed) {
+  if (orders_cluster(call)) {
     only_if(done, "CCTL.IVALL"_op, {});
   }
   s.bind(call.result(), done);
@@ -100,7 +104,7 @@ void select_phase_test(Selector& s, const Intrinsic& call) {
 
 // Whether nothing has touched memory since another mbarrier.init, whose fence then serves this one too.
 bool follows_initialisation(const Selector& s) {
-  const auto writes = [&](InstId id) { return s.m[id].effects.writes != 0 || s.m[id].effects.reads != 0; };
+  const auto writes = [&](InstId id) { return !s.m[id].effects.touched().empty(); };
   const auto last = std::find_if(s.into->rbegin(), s.into->rend(), writes);
   return last != s.into->rend() && s.m[*last].opcode.op == isa::Op::SYNCS && s.m[*last].opcode.has(Mod::EXCH);
 }
@@ -110,7 +114,7 @@ void select_copy_arrival(Selector& s, const Intrinsic& call) {
   const Reg address = s.word(call[1]);
   const Src served = s.predicate(call[0]);
   s.act("NOP"_op, {});
-  const bool increments = !call.has(Modifier::Noinc);
+  const bool increments = !call.has(Flag::NoIncrement);
   if (increments) act_where(s, served, "SYNCS.ARRIVE.TRANS64.RED.A0T1"_op, {RZ, umem(Run(&address, 1)), RZ});
   act_where(s, served, "ARRIVES.LDGSTSBAR.64"_op + (increments ? Mod::TRANSCNT : Mod::ARVCNT),
             {umem(Run(&address, 1))});
@@ -120,13 +124,13 @@ void select_copy_arrival(Selector& s, const Intrinsic& call) {
 }  // namespace
 
 void select_barrier(Selector& s, const Intrinsic& call) {
-  switch (call.spelling.opcode) {
-    case ptx::Opcode::BarWarpSync: act_together(s, s.word(call[0]), "NOP"_op, {}); break;
-    case ptx::Opcode::BarrierClusterArrive:
-      if (call.spelling.semantics != ptx::Semantics::Relaxed) release(s, Scope::Cluster);
+  switch (call.op) {
+    case Op::WarpBarrier: act_together(s, s.word(call[0]), "NOP"_op, {}); break;
+    case Op::ClusterArrive:
+      if (releases(call.attributes.ordering)) release(s, Scope::Cluster);
       act_as_warp(s, call, "UCGABAR_ARV"_op, {});
       break;
-    case ptx::Opcode::BarrierClusterWait:
+    case Op::ClusterWait:
       act_as_warp(s, call, "UCGABAR_WAIT"_op, {});
       acquire(s, Scope::Cluster);
       break;
@@ -135,27 +139,27 @@ void select_barrier(Selector& s, const Intrinsic& call) {
 }
 
 void select_mbarrier(Selector& s, const Intrinsic& call) {
-  switch (call.spelling.opcode) {
-    case ptx::Opcode::MbarrierInit: {
+  switch (call.op) {
+    case Op::MbarrierInit: {
       Address address = s.address(call[1]);
       address.index = address.base[0] == Reg::None ? s.constant(0) : std::exchange(address.base[0], Reg::None);
       if (!follows_initialisation(s)) s.act("FENCE.VIEW.ASYNC.S"_op, {});
       act_where(s, s.predicate(call[0]), "SYNCS.EXCH.64"_op, {URZ, mem(address), ureg(s.words(call.input(2)))});
       break;
     }
-    case ptx::Opcode::MbarrierCheckLayout:
+    case Op::MbarrierRead:
       s.act("SYNCS.LD.64"_op, {def(s.result_pair(call.result())), mem(shared_address(s, call[0]))});
       break;
-    case ptx::Opcode::MbarrierInval: s.act("SYNCS.CCTL.IV"_op, {mem(shared_address(s, call[0]))}); break;
-    case ptx::Opcode::MbarrierExpectTx:
-    case ptx::Opcode::MbarrierCompleteTx: {
-      const Mod counts = call.spelling.opcode == ptx::Opcode::MbarrierExpectTx ? Mod::A0TR : Mod::A0TX;
+    case Op::MbarrierInvalidate: s.act("SYNCS.CCTL.IV"_op, {mem(shared_address(s, call[0]))}); break;
+    case Op::MbarrierExpect:
+    case Op::MbarrierComplete: {
+      const Mod counts = call.op == Op::MbarrierExpect ? Mod::A0TR : Mod::A0TX;
       s.act("SYNCS.ARRIVE.TRANS64.RED"_op + counts, {RZ, mem(shared_address(s, call[0])), reg(s.word(call[1]))});
       break;
     }
-    case ptx::Opcode::MbarrierTestWait:
-    case ptx::Opcode::MbarrierTryWait: select_phase_test(s, call); break;
-    case ptx::Opcode::CpAsyncMbarrierArrive: select_copy_arrival(s, call); break;
+
+    case Op::MbarrierTest: select_phase_test(s, call); break;
+    case Op::AsyncArrive: select_copy_arrival(s, call); break;
     default: select_arrival(s, call);
   }
 }

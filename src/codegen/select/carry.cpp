@@ -9,8 +9,7 @@ using ir::Op;
 // The step that a carry came out of, if it is an addition in this block.
 const ir::Inst* addition_before(const Selector& s, Value carry) {
   const ir::Inst& step = s.f[s.f.producer(carry)];
-  const bool adds = step.op == Op::Intrinsic && s.f.operation(step).spelling->opcode == ptx::Opcode::Addc;
-  return adds && step.block == s.block ? &step : nullptr;
+  return step.op == Op::AddCarry && step.block == s.block ? &step : nullptr;
 }
 
 bool same_factors(const ir::Inst& x, const ir::Inst& y) {
@@ -45,7 +44,7 @@ bool select_wide_step(Selector& s, const Intrinsic& call, const Arg& carry_out) 
 }  // namespace
 
 void select_carry(Selector& s, const Intrinsic& call) {
-  const bool subtracts = call.spelling.opcode == ptx::Opcode::Subc;
+  const bool subtracts = call.op == Op::SubCarry;
   const bool carries = s.used(call.result(1));
   const Arg carry_out = carries ? def(s.result(call.result(1))) : PT;
   if (!subtracts && select_wide_step(s, call, carry_out)) return;

@@ -1,14 +1,14 @@
-// cvt and cvt.pack. Translation has already applied .sat, and .ftz where a 64-bit type is involved.
+// Conversions. Translation has already saturated floats, and flushed them where a 64-bit format is involved.
 #include "codegen/select/math.h"
 
 namespace warpsmith::codegen {
 namespace {
 
-using ptx::Modifier;
-using ptx::Rounding;
-using enum ptx::Type;
+using ir::Op;
+using ir::Rounding;
+using enum ir::Format;
 
-Mod type_modifier(ptx::Type type) {
+Mod type_modifier(ir::Format type) {
   switch (type) {
     case U2: return Mod::U2;
     case S2: return Mod::S2;
@@ -35,21 +35,15 @@ Mod type_modifier(ptx::Type type) {
 }
 
 // F2I, I2F and FRND leave out the types that they assume.
-Mod unless_assumed(ptx::Type type) { return when(type != F32 && type != S32, type_modifier(type)); }
+Mod unless_assumed(ir::Format type) { return when(type != F32 && type != S32, type_modifier(type)); }
 
-Mod rounding_of(const ptx::Spelling& spelling) {
-  switch (spelling.rounding) {
-    case Rounding::Rz: return Mod::RZ;
-    case Rounding::Rm: return Mod::RM;
-    case Rounding::Rp: return Mod::RP;
-    case Rounding::Rzi: return Mod::TRUNC;
-    case Rounding::Rmi: return Mod::FLOOR;
-    case Rounding::Rpi: return Mod::CEIL;
-    default: return Mod::None;
-  }
+Mod whole_rounding(Rounding rounding) {
+  return rounding == Rounding::Zero   ? Mod::TRUNC
+         : rounding == Rounding::Down ? Mod::FLOOR
+                                      : when(rounding == Rounding::Up, Mod::CEIL);
 }
 
-bool is_fp8(ptx::Type type) { return type == E4m3x2 || type == E5m2x2; }
+bool is_fp8(ir::Format type) { return type == E4m3x2 || type == E5m2x2; }
 
 // The low bytes of an integer or a pair of fp8, read where they already lie.
 Src narrow_source(Selector& s, Value value, unsigned bytes) {
@@ -61,23 +55,23 @@ Src narrow_source(Selector& s, Value value, unsigned bytes) {
 
 // An instruction of the conversion unit: one source and one result, each of any width.
 void emit_conversion(Selector& s, const Intrinsic& call, const isa::Opcode& opcode, Value input) {
-  const ptx::Type from = call.spelling.types[1];
-  const unsigned bytes = ptx::bytes_of(from);
+  const ir::Format from = call.op == Op::FRound ? call.attributes.type : call.attributes.from;
+  const unsigned bytes = ir::bits_of(from) / 8;
   Pair pair{};
   Src source;
   if (bytes == 8) {
     pair = s.pair(from == F64 ? s.strip_signs(input, ir::Format::F64, source.flags) : input);
   } else if (from == F32) {
     source = s.float_source(input, ir::Format::F32);
-  } else if (ptx::is_float(from)) {
-    source = scalar_half_source(s, input, format_of(from));
+  } else if (ir::is_float(from)) {
+    source = scalar_half_source(s, input, from);
   } else {
     source = bytes == 4 ? s.word(input) : narrow_source(s, input, bytes);
   }
   const Arg operand = bytes == 8                                    ? any(pair, source)
                       : bytes == 4 || !s.m.is_immediate(source.reg) ? any(source)
                                                                     : reg(source);
-  if (ptx::bits_of(call.spelling.type()) == 64) {
+  if (ir::bits_of(call.attributes.type) == 64) {
     s.bind(call.value, s.compute_pair(opcode, {operand}));
   } else {
     s.bind(call.value, s.compute(opcode, {operand}));
@@ -85,28 +79,28 @@ void emit_conversion(Selector& s, const Intrinsic& call, const isa::Opcode& opco
 }
 
 // Whether F2FP does it, which runs at the rate of ordinary arithmetic.
-bool packs(const ptx::Spelling& spelling) {
-  const ptx::Type to = spelling.types[0], from = spelling.types[1];
+bool packs(const ir::Attributes& conversion) {
+  const ir::Format to = conversion.type, from = conversion.from;
   if (is_fp8(to) || is_fp8(from)) return true;
-  const bool flushes = to == Bf16 && spelling.has(Modifier::Ftz);
-  return from == F32 && ptx::is_float(to) && to != F32 && to != F64 && !flushes && spelling.rounding <= Rounding::Rz;
+  const bool flushes = to == Bf16 && conversion.has(Flag::Ftz);
+  const bool rounds_simply = conversion.rounding == Rounding::Nearest || conversion.rounding == Rounding::Zero;
+  return from == F32 && !is_f32_or_f64(to) && !flushes && rounds_simply;
 }
 
-isa::Opcode packing(const ptx::Spelling& spelling) {
-  return "F2FP"_op + when(spelling.has(Modifier::Satfinite), Mod::SATFINITE) +
-         when(spelling.has(Modifier::Relu), Mod::RELU) + type_modifier(spelling.types[0]) +
-         type_modifier(spelling.types[1]) + rounding_of(spelling);
+isa::Opcode packing(const ir::Attributes& conversion) {
+  return "F2FP"_op + when(conversion.has(Flag::Finite), Mod::SATFINITE) + when(conversion.has(Flag::Relu), Mod::RELU) +
+         type_modifier(conversion.type) + type_modifier(conversion.from) + rounding_modifier(conversion.rounding);
 }
 
-void select_packing(Selector& s, const Intrinsic& call, ptx::Type to, ptx::Type from) {
-  const isa::Opcode opcode = packing(call.spelling);
+void select_packing(Selector& s, const Intrinsic& call, ir::Format to, ir::Format from) {
+  const isa::Opcode opcode = packing(call.attributes);
   const Arg result = def(s.result(call.value));
   if (is_fp8(from)) {
     s.emit(opcode + Mod::UNPACK_B, {result, reg(narrow_source(s, call[0], 2))});
     return;
   }
   const Arg low = any(s.word(call.operands.back()));
-  const Arg high = call.inputs() == 2 ? reg(s.word(call[0])) : RZ;
+  const Arg high = call.given(1) ? reg(s.word(call[0])) : RZ;
   if (from == F16x2) {
     s.emit(opcode + Mod::UNPACK_B_MERGE_C, {result, reg(s.word(call[0])), RZ});
   } else if (is_fp8(to)) {
@@ -118,16 +112,13 @@ void select_packing(Selector& s, const Intrinsic& call, ptx::Type to, ptx::Type 
   }
 }
 
-void select_between_floats(Selector& s, const Intrinsic& call, ptx::Type to, ptx::Type from) {
-  const Mod rounding = rounding_of(call.spelling);
-  const bool has_bf16 = to == Bf16 || from == Bf16;
-  const bool ftz = call.has(Modifier::Ftz) && (has_bf16 || to == from);  // ptxas ignores it with f16
-  if (to == from) {
-    emit_conversion(s, call, "FRND"_op + when(ftz, Mod::FTZ) + unless_assumed(to) + rounding, call[0]);
-  } else if (to == F32 && from == F16) {
+void select_between_floats(Selector& s, const Intrinsic& call, ir::Format to, ir::Format from) {
+  const Mod rounding = rounding_modifier(call.attributes.rounding);
+  const bool ftz = call.has(Flag::Ftz) && (to == Bf16 || from == Bf16);  // ptxas ignores it with f16
+  if (to == F32 && from == F16) {
     const Arg zero = literal({.flags = isa::Operand::kNegate});
     s.bind(call.value, s.compute("HADD2.F32"_op, {zero, reg(half_source(s, call[0], ir::Format::F16))}));
-  } else if (packs(call.spelling)) {
+  } else if (packs(call.attributes)) {
     select_packing(s, call, to, from);
   } else {
     emit_conversion(s, call, "F2F"_op + when(ftz, Mod::FTZ) + type_modifier(to) + type_modifier(from) + rounding,
@@ -136,51 +127,58 @@ void select_between_floats(Selector& s, const Intrinsic& call, ptx::Type to, ptx
 }
 
 // A number that was rounded to an integer just before is rounded that way here instead.
-void select_to_integer(Selector& s, const Intrinsic& call, ptx::Type to, ptx::Type from) {
+void select_to_integer(Selector& s, const Intrinsic& call, ir::Format to, ir::Format from) {
   const ir::Inst& before = s.f[call[0]];
-  const ptx::Spelling* first = before.op == ir::Op::Intrinsic ? s.f.operation(before).spelling : nullptr;
-  const bool narrow = ptx::bits_of(to) < 64 && from != F64;
-  const bool rounded = first != nullptr && first->opcode == ptx::Opcode::Cvt && (from == F32 || from == F64) &&
-                       first->types[0] == from && first->types[1] == from && first->rounding != Rounding::None &&
-                       (narrow || !first->has(Modifier::Ftz));
-  const ptx::Spelling& rounder = rounded ? *first : call.spelling;
+  const bool narrow = ir::bits_of(to) < 64 && from != F64;
+  const bool rounded = before.op == Op::FRound && is_f32_or_f64(from) && s.f.operation(before).type == from &&
+                       (narrow || !s.f.operation(before).has(Flag::Ftz));
+  const ir::Attributes& rounder = rounded ? s.f.operation(before) : call.attributes;
   emit_conversion(s, call,
-                  "F2I"_op + when(narrow && rounder.has(Modifier::Ftz), Mod::FTZ) + unless_assumed(to) +
-                      unless_assumed(from) + rounding_of(rounder) + when(narrow, Mod::NTZ),
+                  "F2I"_op + when(narrow && rounder.has(Flag::Ftz), Mod::FTZ) + unless_assumed(to) +
+                      unless_assumed(from) + whole_rounding(rounder.rounding) + when(narrow, Mod::NTZ),
                   rounded ? before.args[0] : call[0]);
 }
 
-void select_integer_pack(Selector& s, const Intrinsic& call) {
-  const ptx::Type to = call.spelling.type();
-  const unsigned bits = ptx::bits_of(to);
-  const Mod kept = bits == 4 ? Mod::N24 : when(bits == 2, Mod::N28);
-  const Arg rest = call.inputs() == 3 ? reg(in_register(s, s.word(call[2])).with(kept)) : RZ;
-  s.bind(call.value, s.compute("I2IP"_op + type_modifier(to) + Mod::S32 + Mod::SAT,
-                               {reg(s.word(call[0])), any(s.word(call[1])), rest}));
+void select_from_integer(Selector& s, const Intrinsic& call, ir::Format to, ir::Format from) {
+  const Mod rounding = rounding_modifier(call.attributes.rounding);
+  const bool fast = to == F32 && ir::bits_of(from) == 32 && (rounding == Mod::None || rounding == Mod::RZ);
+  const isa::Opcode opcode =
+      fast ? "I2FP.F32"_op + type_modifier(from) : "I2F"_op + unless_assumed(to) + unless_assumed(from);
+  emit_conversion(s, call, opcode + rounding, call[0]);
 }
 
 }  // namespace
 
+void select_saturated_pack(Selector& s, const Intrinsic& call) {
+  const ir::Format to = call.attributes.type;
+  const unsigned bits = ir::bits_of(to);
+  const Mod kept = bits == 4 ? Mod::N24 : when(bits == 2, Mod::N28);
+  const Arg rest = call.given(2) ? reg(in_register(s, s.word(call[2])).with(kept)) : RZ;
+  s.bind(call.value, s.compute("I2IP"_op + type_modifier(to) + Mod::S32 + Mod::SAT,
+                               {reg(s.word(call[0])), any(s.word(call[1])), rest}));
+}
+
 Reg convert_together(Selector& s, Value low, Value high) {
-  const ptx::Spelling& spelling = *s.f.operation(s.f[low]).spelling;
-  const bool from_f32 = spelling.opcode == ptx::Opcode::Cvt && spelling.types[1] == F32;
-  if (!from_f32 || ptx::bits_of(spelling.type()) != 16 || !packs(spelling)) return Reg::None;
+  const ir::Attributes& conversion = s.f.operation(s.f[low]);
+  if (conversion.from != F32 || ir::bits_of(conversion.type) != 16 || !packs(conversion)) return Reg::None;
   const auto in = [&s](Value of, size_t i) { return s.word(s.f[of].args[i]); };
-  if (!is_fp8(spelling.type())) return s.compute(packing(spelling) + Mod::PACK_AB, {reg(in(high, 0)), any(in(low, 0))});
-  return s.compute(packing(spelling) + Mod::PACK_AB_MERGE_C, {reg(in(low, 0)), any(in(low, 1)), reg(s.word(high))});
+  if (!is_fp8(conversion.type))
+    return s.compute(packing(conversion) + Mod::PACK_AB, {reg(in(high, 0)), any(in(low, 0))});
+  return s.compute(packing(conversion) + Mod::PACK_AB_MERGE_C, {reg(in(low, 0)), any(in(low, 1)), reg(s.word(high))});
 }
 
 void select_conversion(Selector& s, const Intrinsic& call) {
-  if (call.spelling.opcode == ptx::Opcode::CvtPack) return select_integer_pack(s, call);
-  const ptx::Type to = call.spelling.types[0], from = call.spelling.types[1];
-  const Mod rounding = rounding_of(call.spelling);
-  if (ptx::is_float(to) && ptx::is_float(from)) return select_between_floats(s, call, to, from);
-  if (ptx::is_float(from)) return select_to_integer(s, call, to, from);
-  const bool fast = to == F32 && ptx::bits_of(from) == 32 && (rounding == Mod::None || rounding == Mod::RZ);
-  emit_conversion(
-      s, call,
-      (fast ? "I2FP.F32"_op + type_modifier(from) : "I2F"_op + unless_assumed(to) + unless_assumed(from)) + rounding,
-      call[0]);
+  const ir::Format to = call.attributes.type, from = call.attributes.from;
+  switch (call.op) {
+    case Op::FConvert: return select_between_floats(s, call, to, from);
+    case Op::FToInt: return select_to_integer(s, call, to, from);
+    case Op::IntToF: return select_from_integer(s, call, to, from);
+    default:
+      return emit_conversion(s, call,
+                             "FRND"_op + when(call.has(Flag::Ftz), Mod::FTZ) + unless_assumed(to) +
+                                 whole_rounding(call.attributes.rounding),
+                             call[0]);
+  }
 }
 
 }  // namespace warpsmith::codegen

@@ -2,7 +2,7 @@
 #include <utility>
 
 #include "codegen/select/selector.h"
-#include "opt/evaluate.h"
+#include "ir/evaluate.h"
 
 namespace warpsmith::codegen {
 namespace {
@@ -23,8 +23,8 @@ struct Number {
 };
 
 uint64_t apply_signs(uint64_t bits, uint8_t flags, Format format) {
-  if ((flags & Operand::kAbsolute) != 0) bits &= ~opt::sign_bits(format);
-  return (flags & Operand::kNegate) != 0 ? bits ^ opt::sign_bits(format) : bits;
+  if ((flags & Operand::kAbsolute) != 0) bits &= ~ir::sign_bits(format);
+  return (flags & Operand::kNegate) != 0 ? bits ^ ir::sign_bits(format) : bits;
 }
 
 Number number(Selector& s, Value value, Format format) {

@@ -1,13 +1,11 @@
 // Arithmetic on f16 and bf16. The machine has only packed instructions, so a scalar is read through a swizzle.
 #include "codegen/select/math.h"
-#include "translate/translator.h"
 
 namespace warpsmith::codegen {
 namespace {
 
 using ir::Format;
 using ir::Op;
-using ptx::Modifier;
 
 bool is_scalar(Format format) { return format == Format::F16 || format == Format::Bf16; }
 Mod format_modifier(Format format) { return when(format == Format::Bf16 || format == Format::Bf16x2, Mod::BF16_V2); }
@@ -103,7 +101,7 @@ Reg compute_together(Selector& s, Part low, Part high, unsigned depth) {
       y.block != s.block || !s.used_once(low.whole) || !s.used_once(high.whole) || depth == kMaxDepth) {
     return Reg::None;
   }
-  if (x.op == Op::Intrinsic) return convert_together(s, low.whole, high.whole);
+  if (x.op == Op::FConvert) return convert_together(s, low.whole, high.whole);
   const bool binary = x.op == Op::FAdd || x.op == Op::FMul || x.op == Op::FMin || x.op == Op::FMax;
   const Format format = x.as<ir::FloatMode>().format;
   if (!binary || !is_scalar(format)) return Reg::None;
@@ -112,19 +110,17 @@ Reg compute_together(Selector& s, Part low, Part high, unsigned depth) {
 }
 
 void compare(Selector& s, const Intrinsic& call, Format format) {
-  const ptx::Spelling& spelling = call.spelling;
-  const bool sets_predicates = spelling.opcode == ptx::Opcode::Setp;
-  const Mod combine = spelling.boolean == ptx::BooleanOp::Or    ? Mod::OR
-                      : spelling.boolean == ptx::BooleanOp::Xor ? Mod::XOR
-                                                                : Mod::AND;
+  const bool sets_predicates = call.op == Op::PackedCompare;
+  const ir::Reduction with = call.attributes.reduction;
+  const Mod combine = with == ir::Reduction::Or ? Mod::OR : with == ir::Reduction::Xor ? Mod::XOR : Mod::AND;
   const isa::Opcode opcode = (sets_predicates ? "HSETP2"_op : "HSET2"_op) + format_modifier(format) +
-                             when(!sets_predicates && ptx::is_float(spelling.type()), Mod::BF) +
-                             relation_modifier(translate::relation_of(spelling.comparison), true) +
-                             when(call.has(Modifier::Ftz), Mod::FTZ) + combine;
+                             when(is_float(call.attributes.type), Mod::BF) +
+                             relation_modifier(call.attributes.relation, true) + when(call.has(Flag::Ftz), Mod::FTZ) +
+                             combine;
   const Arg a = reg(half_source(s, call[0], format)), b = any(half_source(s, call[1], format));
-  const Arg c = call.inputs() == 3 ? pred(s.predicate(call[2])) : PT;
+  const Arg c = call.given(2) ? pred(s.predicate(call[2])) : PT;
   if (sets_predicates) {
-    const Arg second = s.f[call.value].results == 2 ? def(s.result(call.result(1))) : PT;
+    const Arg second = call.results == 2 ? def(s.result(call.result(1))) : PT;
     s.emit(opcode, {def(s.result(call.value)), second, a, b, c});
   } else {
     s.emit(opcode, {def(s.result(call.value)), a, b, c});
@@ -134,8 +130,6 @@ void compare(Selector& s, const Intrinsic& call, Format format) {
 }  // namespace
 
 Part part_of(const Selector& s, Value value, unsigned bytes) { return trace(s, {value}, bytes); }
-
-Format format_of(ptx::Type type) { return translate::float_mode({}, type).format; }
 
 Src half_source(Selector& s, Value value, Format format) {
   uint8_t flags = 0;
@@ -177,23 +171,22 @@ bool select_half_pair(Selector& s, Value value) {
 }
 
 void select_half_intrinsic(Selector& s, const Intrinsic& call) {
-  const ptx::Opcode opcode = call.spelling.opcode;
-  const Format format = format_of(call.spelling.types.back());
-  if (opcode == ptx::Opcode::Set || opcode == ptx::Opcode::Setp) return compare(s, call, format);
+  if (call.op == Op::PackedSet || call.op == Op::PackedCompare) return compare(s, call, call.attributes.from);
 
+  const Format format = call.attributes.type;
   const Arg result = def(s.result(call.value));
-  const Mod ftz = when(call.has(Modifier::Ftz), Mod::FTZ);
-  if (opcode == ptx::Opcode::Fma) {
-    s.emit("HFMA2"_op + format_modifier(format) + ftz + when(call.has(Modifier::Oob), Mod::OOB) +
-               when(call.has(Modifier::Sat), Mod::SAT) + when(call.has(Modifier::Relu), Mod::RELU),
+  const Mod ftz = when(call.has(Flag::Ftz), Mod::FTZ);
+  if (call.op == Op::HalfFma) {
+    s.emit("HFMA2"_op + format_modifier(format) + ftz + when(call.has(Flag::Oob), Mod::OOB) +
+               when(call.has(Flag::Saturate), Mod::SAT) + when(call.has(Flag::Relu), Mod::RELU),
            {result, reg(half_source(s, call[0], format)), any(half_source(s, call[1], format)),
             any(half_source(s, call[2], format))});
   } else {
     // .XORSIGN takes the signs from before the operands' modifiers, so nothing can be folded into them.
     const Src x = s.word(call[0]), y = s.word(call[1]);
-    s.emit("HMNMX2.XORSIGN"_op + format_modifier(format) + ftz + when(call.has(Modifier::PropagateNan), Mod::NaN),
+    s.emit("HMNMX2.XORSIGN"_op + format_modifier(format) + ftz + when(call.has(Flag::KeepsNan), Mod::NaN),
            {result, reg(in_register(s, x.reg).abs()), reg(in_register(s, y.reg).abs()),
-            opcode == ptx::Opcode::Min ? PT : NotPT});
+            call.op == Op::FMinXorSign ? PT : NotPT});
   }
 }
 

@@ -1,12 +1,13 @@
-// Textures and surfaces, with their operands as translate/system/image.cpp lays them out.
+// Textures and surfaces.
 #include "codegen/select/system.h"
 
 namespace warpsmith::codegen {
 namespace {
 
-using ptx::Modifier;
+using ir::Geometry;
+using ir::Op;
 
-enum Input : uint8_t { kHandle, kCoordinates, kSecond, kOffsets, kDepth };
+enum Input : uint8_t { kHandle, kCoordinates, kSecond };
 
 // ptxas never names RZ for a run that the texture unit reads.
 std::vector<Reg> run_of(Selector& s, const Intrinsic& call, Input input) {
@@ -15,29 +16,39 @@ std::vector<Reg> run_of(Selector& s, const Intrinsic& call, Input input) {
   return words;
 }
 
-Mod texture_geometry(const Intrinsic& call) {
-  constexpr Choice kGeometries[] = {{Modifier::Geom3d, Mod::N3D},       {Modifier::GeomA1d, Mod::ARRAY_1D},
-                                    {Modifier::GeomA2d, Mod::ARRAY_2D}, {Modifier::GeomA2dms, Mod::ARRAY_2D},
-                                    {Modifier::Cube, Mod::CUBE},        {Modifier::Acube, Mod::ARRAY_CUBE}};
-  const bool line =
-      call.has(Modifier::Geom1d) && (!ptx::is_float(call.spelling.types[1]) || call.input(kHandle).size() > 1);
-  return choose_modifier(call.spelling, kGeometries, line ? Mod::N1D : Mod::N2D);
+Mod texture_geometry(Geometry geometry) {
+  switch (geometry) {
+    case Geometry::Line: return Mod::N1D;
+    case Geometry::Volume: return Mod::N3D;
+    case Geometry::LineArray: return Mod::ARRAY_1D;
+    case Geometry::PlaneArray: return Mod::ARRAY_2D;
+    case Geometry::Cube: return Mod::CUBE;
+    case Geometry::CubeArray: return Mod::ARRAY_CUBE;
+    default: return Mod::N2D;
+  }
+}
+
+Mod surface_geometry(Geometry geometry) {
+  if (geometry == Geometry::LineArray) return Mod::N1D_ARRAY;
+  return geometry == Geometry::PlaneArray ? Mod::N2D_ARRAY : texture_geometry(geometry);
 }
 
 isa::Opcode lookup_opcode(const Intrinsic& call) {
-  constexpr Choice kComponents[] = {{Modifier::G, Mod::G}, {Modifier::B, Mod::B}, {Modifier::A, Mod::A}};
-  const Mod offsets = when(!call.input(kOffsets).empty(), Mod::AOFFI);
-  const Mod compares = when(!call.input(kDepth).empty(), Mod::DC);
-  if (call.spelling.opcode == ptx::Opcode::Tld4)
-    return "TLD4"_op + choose_modifier(call.spelling, kComponents, Mod::R) + offsets + compares;
-  if (call.has(Modifier::Grad)) return "TXD"_op + offsets;
-  if (ptx::is_float(call.spelling.types[1])) return "TEX.LL"_op + offsets + compares;
-  const Mod samples = when(call.has(Modifier::Geom2dms) || call.has(Modifier::GeomA2dms), Mod::MS);
-  return (call.has(Modifier::Level) ? "TLD.LL.CL"_op : "TLD.LZ"_op) + offsets + samples;
+  constexpr Mod kComponents[] = {Mod::R, Mod::G, Mod::B, Mod::A};
+  const Mod offsets = when(call.has(Flag::Offsets), Mod::AOFFI);
+  const Mod compares = when(call.has(Flag::Depth), Mod::DC);
+  switch (call.op) {
+    case Op::TextureGather: return "TLD4"_op + kComponents[call.attributes.component] + offsets + compares;
+    case Op::TextureGradient: return "TXD"_op + offsets;
+    case Op::TextureSample: return "TEX.LL"_op + offsets + compares;
+    default:
+      return (call.has(Flag::Level) ? "TLD.LL.CL"_op : "TLD.LZ"_op) + offsets +
+             when(call.has(Flag::Multisample), Mod::MS);
+  }
 }
 
 void select_lookup(Selector& s, const Intrinsic& call) {
-  const uint32_t words = call.operation.outputs[0];
+  const uint32_t words = call.results - 1;
   const std::array texels{s.new_pair(), s.new_pair()};
   const auto handles = call.input(kHandle);
   const Pair handle{s.word(handles[0]), handles.size() > 1 ? s.word(handles[1]) : s.constant(0)};
@@ -46,7 +57,7 @@ void select_lookup(Selector& s, const Intrinsic& call) {
   const Value absent = call.result(words);
   s.act(lookup_opcode(call),
         {s.used(absent) ? def(s.result(absent)) : PT, def(texels[1]), def(texels[0]), reg(coordinates),
-         second.empty() ? RZ : reg(second), ureg(handle), imm(0), keyword(texture_geometry(call))});
+         second.empty() ? RZ : reg(second), ureg(handle), imm(0), keyword(texture_geometry(call.attributes.geometry))});
   for (uint32_t i = 0; i < words; ++i) {
     const auto halves = [&] { return s.compute("F2FP.F16.F32.PACK_AB"_op, {reg(texels[i][1]), reg(texels[i][0])}); };
     s.bind(call.result(i), words == 2 ? halves() : texels[i / 2][i % 2]);
@@ -55,43 +66,35 @@ void select_lookup(Selector& s, const Intrinsic& call) {
 
 void select_query(Selector& s, const Intrinsic& call) {
   const Pair handle{s.word(call[kHandle]), s.constant(0)};
-  const uint32_t component = call.has(Modifier::Width) ? 1 : call.has(Modifier::Height) ? 2 : 4;
+  const uint32_t component = 1U << call.attributes.component;
   s.act("TXQ"_op, {RZ, def(s.result(call.result())), reg(run_of(s, call, kCoordinates)),
                    keyword(Mod::TEX_HEADER_DIMENSION), ureg(handle), imm(0), imm(component)});
 }
 
 isa::Opcode surface_opcode(const Intrinsic& call) {
-  constexpr Choice kGeometries[] = {{Modifier::Geom1d, Mod::N1D},
-                                    {Modifier::Geom2d, Mod::N2D},
-                                    {Modifier::Geom3d, Mod::N3D},
-                                    {Modifier::GeomA1d, Mod::N1D_ARRAY}};
-  constexpr Choice kOutOfRange[] = {{Modifier::Trap, Mod::TRAP}, {Modifier::Zero, Mod::IGN}};
-  const ptx::Type type = call.spelling.type();
-  const bool raw = call.has(Modifier::B);
-  const bool reduces = call.spelling.opcode == ptx::Opcode::Sured;
-  isa::Opcode opcode = call.spelling.opcode == ptx::Opcode::Suld ? "SULD"_op : reduces ? "SURED"_op : "SUST"_op;
-  opcode = opcode + (raw || reduces ? Mod::D : Mod::P) + when(raw, Mod::BA) +
-           choose_modifier(call.spelling, kGeometries, Mod::N2D_ARRAY);
+  const ir::Attributes& access = call.attributes;
+  const bool raw = !call.has(Flag::Formatted), reduces = call.op == Op::SurfaceReduce;
+  isa::Opcode opcode = call.op == Op::SurfaceLoad ? "SULD"_op : reduces ? "SURED"_op : "SUST"_op;
+  opcode = opcode + (raw || reduces ? Mod::D : Mod::P) + when(raw, Mod::BA) + surface_geometry(access.geometry);
   if (reduces) {
-    const bool wide = ptx::bits_of(type) == 64;
-    opcode = opcode + operator_modifier(call.spelling) +
-             (ptx::is_signed(type) ? (wide ? Mod::S64 : Mod::S32) : when(wide, Mod::U64));
+    const bool wide = ir::bits_of(access.type) == 64;
+    opcode = opcode + reduction_modifier(access.reduction) +
+             (is_signed(access.type) ? (wide ? Mod::S64 : Mod::S32) : when(wide, Mod::U64));
   } else if (raw) {
-    opcode += size_modifier(call.operation.bytes);
-  } else if (call.spelling.vector < 4) {
-    opcode += call.spelling.vector == 1 ? Mod::R : Mod::RG;
+    opcode += size_modifier(access.bytes);
+  } else if (access.bytes < 16) {
+    opcode += access.bytes == 4 ? Mod::R : Mod::RG;
   }
-  const bool far = reduces || call.has(Modifier::Cg) || call.has(Modifier::Cv) || call.has(Modifier::Wt);
-  return opcode + when(call.has(Modifier::Cs), Mod::EF) + Mod::STRONG + (far ? Mod::SYS : Mod::SM) +
-         choose_modifier(call.spelling, kOutOfRange);
+  return opcode + when(access.eviction == ir::Eviction::First, Mod::EF) + Mod::STRONG + scope_modifier(access.scope) +
+         (access.mode == ir::Mode::Trap ? Mod::TRAP : when(access.mode == ir::Mode::Zero, Mod::IGN));
 }
 
 void select_surface(Selector& s, const Intrinsic& call) {
   const std::vector<Reg> coordinates = run_of(s, call, kCoordinates);
   const Arg place = source(isa::Kind::Mem, Slot::Base, {}, coordinates);
   const Arg handle = ureg(s.word(call[kHandle]));
-  if (call.spelling.opcode == ptx::Opcode::Suld) {
-    s.act(surface_opcode(call), {def(s.results(call.value, call.operation.outputs[0])), place, handle, imm(0)});
+  if (call.op == Op::SurfaceLoad) {
+    s.act(surface_opcode(call), {def(s.results(call.value, call.results)), place, handle, imm(0)});
   } else {
     s.act(surface_opcode(call), {place, reg(run_of(s, call, kSecond)), handle, imm(0)});
   }
@@ -100,14 +103,12 @@ void select_surface(Selector& s, const Intrinsic& call) {
 }  // namespace
 
 void select_image(Selector& s, const Intrinsic& call) {
-  if (&call.spelling == &step::kReciprocal)
-    return s.bind(call.result(), s.compute("MUFU.RCP"_op, {any(s.word(call[0]))}));
-  switch (call.spelling.opcode) {
-    case ptx::Opcode::Tex:
-    case ptx::Opcode::Tld4: return select_lookup(s, call);
-    case ptx::Opcode::Txq:
-    case ptx::Opcode::Suq: return select_query(s, call);
-    default: return select_surface(s, call);
+  switch (call.op) {
+    case Op::ImageSize: return select_query(s, call);
+    case Op::SurfaceLoad:
+    case Op::SurfaceStore:
+    case Op::SurfaceReduce: return select_surface(s, call);
+    default: return select_lookup(s, call);
   }
 }
 

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "codegen/select/math.h"
-#include "opt/patterns.h"
+#include "ir/patterns.h"
 
 namespace warpsmith::codegen {
 namespace {
@@ -49,7 +49,7 @@ Reg scaled_sum(Selector& s, Term scaled, Term other) {
 }
 
 bool is_scaling(const Selector& s, Value value) {
-  return s.absorbable(value) && (s.f[value].op == Op::Mul || opt::match(s.f, value, Op::Shl));
+  return s.absorbable(value) && (s.f[value].op == Op::Mul || ir::match(s.f, value, Op::Shl));
 }
 
 Reg three_way_sum(Selector& s, Term inner, Term other) {
@@ -60,7 +60,7 @@ Reg three_way_sum(Selector& s, Term inner, Term other) {
   if (count([](Term term) { return term.negated; }) > 1) return Reg::None;
   // Only one term may be other than a vector register, and a product is better absorbed by its own sum.
   const bool all_uniform = s.uniform(inner.value) && s.uniform(other.value);
-  if (count([&](Term term) { return all_uniform ? s.f[term.value].op <= Op::Bank : s.scalar(term.value); }) > 1)
+  if (count([&](Term term) { return all_uniform ? s.f.is_leaf(term.value) : s.scalar(term.value); }) > 1)
     return Reg::None;
   if (is_scaling(s, inst.args[0]) || is_scaling(s, inst.args[1])) return Reg::None;
   std::array<Src, 3> words{signed_word(s, terms[0]), signed_word(s, terms[1]), signed_word(s, terms[2])};
@@ -168,10 +168,10 @@ void select_integer(Selector& s, Value value) {
     case Op::MulHiS: return select_product(s, value);
     case Op::Or:
       // Joining a shifted field to another is one LEA.
-      if (inst.type == ir::Type::B32 && opt::disjoint(s.known(inst.args[0]), s.known(inst.args[1]), inst.type)) {
+      if (inst.type == ir::Type::B32 && analysis::disjoint(s.known(inst.args[0]), s.known(inst.args[1]), inst.type)) {
         for (const size_t i : {0, 1}) {
           const Op other = s.f[inst.args[1 - i]].op;
-          const bool better_in_logic = other >= Op::And && other <= Op::Xor && s.absorbable(inst.args[1 - i]);
+          const bool better_in_logic = has(other, ir::Property::Bitwise) && s.absorbable(inst.args[1 - i]);
           const Reg sum = better_in_logic ? Reg::None : scaled_sum(s, {inst.args[i]}, {inst.args[1 - i]});
           if (sum != Reg::None) return s.bind(value, sum);
         }

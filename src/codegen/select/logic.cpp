@@ -3,8 +3,8 @@
 #include <utility>
 
 #include "codegen/select/selector.h"
-#include "opt/evaluate.h"
-#include "opt/patterns.h"
+#include "ir/evaluate.h"
+#include "ir/patterns.h"
 
 namespace warpsmith::codegen {
 namespace {
@@ -16,7 +16,7 @@ constexpr std::array<uint8_t, 3> kColumns{0xf0, 0xcc, 0xaa};
 constexpr size_t kMaxNodes = 8;
 
 bool is_logic(const ir::Inst& inst) {
-  return (inst.op >= Op::And && inst.op <= Op::Xor) || inst.op == Op::Logic ||
+  return has(inst.op, ir::Property::Bitwise) || inst.op == Op::Logic ||
          (inst.op == Op::Select && inst.type == Type::Pred);
 }
 
@@ -52,7 +52,7 @@ class Tree {
   }
 
  private:
-  bool is_trivial(Value value) const { return opt::is_bits(s_.f, value, 0) || opt::is_bits(s_.f, value, ~uint64_t{0}); }
+  bool is_trivial(Value value) const { return ir::is_bits(s_.f, value, 0) || ir::is_bits(s_.f, value, ~uint64_t{0}); }
 
   void open_all(size_t room) {
     for (size_t i = 0; i < leaves_.size() && !inner_.full();) i = open(i, room) ? 0 : i + 1;
@@ -63,7 +63,7 @@ class Tree {
     const Value node = leaves_[index];
     const bool is_root = node == root_;
     const bool free =
-        opt::match_invert(s_.f, node) != Value::None && (s_.f[node].type == Type::Pred || s_.f[node].block == s_.block);
+        ir::match_invert(s_.f, node) != Value::None && (s_.f[node].type == Type::Pred || s_.f[node].block == s_.block);
     if (!is_root && !(is_logic(s_.f[node]) && (s_.absorbable(node) || free))) return false;
     Leaves next;
     const auto add = [&](Value value) {
@@ -71,7 +71,7 @@ class Tree {
     };
     std::ranges::for_each(leaves_, add);
     std::ranges::for_each(s_.f.operands(s_.f[node]), add);
-    const auto constants = std::ranges::count_if(next, [this](Value value) { return s_.f[value].op <= Op::Bank; });
+    const auto constants = std::ranges::count_if(next, [this](Value value) { return s_.f.is_leaf(value); });
     if (!is_root && (next.size() > room || constants > 1)) return false;
     leaves_ = next;
     inner_.push_back(node);
@@ -89,7 +89,7 @@ class Tree {
       case Op::And: return a & b;
       case Op::Or: return a | b;
       case Op::Xor: return a ^ b;
-      default: return opt::apply_table(inst.op == Op::Logic ? inst.attribute : 0xca, a, b, table(inst.args[2]));
+      default: return ir::apply_table(inst.op == Op::Logic ? inst.attribute : 0xca, a, b, table(inst.args[2]));
     }
   }
 
@@ -100,18 +100,18 @@ class Tree {
 };
 
 bool is_bit_test(const Selector& s, const ir::Inst& inst) {
-  return inst.op == Op::Compare && inst.attribute == ir::relation::kNotEqual && opt::is_bits(s.f, inst.args[1], 0) &&
+  return inst.op == Op::Compare && inst.attribute == ir::relation::kNotEqual && ir::is_bits(s.f, inst.args[1], 0) &&
          s.f[inst.args[0]].type == Type::B32 && is_logic(s.f[inst.args[0]]) && s.absorbable(inst.args[0]);
 }
 
 Reg combine_with_comparison(Selector& s, const ir::Inst& inst) {
   const Mod combine = inst.op == Op::And ? Mod::AND : inst.op == Op::Or ? Mod::OR : Mod::XOR;
   for (const size_t i : {1, 0}) {
-    const Value inverse = opt::match_invert(s.f, inst.args[i]);
+    const Value inverse = ir::match_invert(s.f, inst.args[i]);
     const Value test = inverse == Value::None ? inst.args[i] : inverse;
     const ir::Inst& source = s.f[test];
     const bool compares =
-        source.op == Op::Compare || (source.op == Op::FCompare && source.as<ir::FloatMode>().format <= ir::Format::F64);
+        source.op == Op::Compare || (source.op == Op::FCompare && is_f32_or_f64(source.as<ir::FloatMode>().format));
     if (!compares || !s.absorbable(test) || !s.absorbable(inst.args[i])) continue;
     if (i == 1 && is_bit_test(s, source) && s.f[inst.args[0]].op == Op::Compare && s.absorbable(inst.args[0])) continue;
     return select_comparison(s, test, inverse != Value::None, combine, s.predicate(inst.args[1 - i]));
@@ -148,7 +148,7 @@ Reg Selector::logic(uint8_t table, Reg a, Reg b, Reg c) {
     std::swap(regs[i], regs[1]);
     std::swap(*std::ranges::find(columns, kColumns[i]), *std::ranges::find(columns, kColumns[1]));
   }
-  const uint32_t moved = opt::apply_table(table, columns[0], columns[1], columns[2]) & 0xff;
+  const uint32_t moved = ir::apply_table(table, columns[0], columns[1], columns[2]) & 0xff;
   return compute("LOP3.LUT"_op, {reg(regs[0]), any(regs[1]), reg(regs[2]), imm(moved), NotPT});
 }
 
@@ -170,7 +170,7 @@ Reg select_comparison(Selector& s, Value value, bool opposite, Mod combine, Src 
 void select_logic(Selector& s, Value value) {
   const ir::Inst& inst = s.f[value];
   if (inst.type == Type::Pred) {
-    if (opt::match_invert(s.f, value) != Value::None) {
+    if (ir::match_invert(s.f, value) != Value::None) {
       s.predicate(value);  // its users negate, and must all find the one comparison
       return;
     }

@@ -17,7 +17,6 @@ Src half_source(Selector& s, Value value, ir::Format format);
 // A 16-bit float as the scalar units read it: R or R.H1.
 Src scalar_half_source(Selector& s, Value value, ir::Format format);
 
-ir::Format format_of(ptx::Type type);
 inline Mod when(bool condition, Mod mod) { return condition ? mod : Mod::None; }
 // A source that can take modifiers, as a constant cannot.
 inline Src in_register(Selector& s, Reg word) {
@@ -29,9 +28,10 @@ Reg convert_together(Selector& s, Value low, Value high);
 // Takes a Permute that joins the results of two like scalar operations.
 bool select_half_pair(Selector& s, Value value);
 
-Reg select_extreme(Selector& s, const ir::Inst& inst);           // MinU to MaxS, of words
-void select_conversion(Selector& s, const Intrinsic& call);      // cvt and cvt.pack
-void select_half_intrinsic(Selector& s, const Intrinsic& call);  // fma, min, max, set and setp of halves
+Reg select_extreme(Selector& s, const ir::Inst& inst);       // a minimum or maximum of words
+void select_conversion(Selector& s, const Intrinsic& call);  // FConvert, FRound, FToInt and IntToF
+void select_half_intrinsic(Selector& s, const Intrinsic& call);
+void select_saturated_pack(Selector& s, const Intrinsic& call);
 void select_carry(Selector& s, const Intrinsic& call);
 
 }  // namespace warpsmith::codegen

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "codegen/passes.h"
-#include "opt/patterns.h"
+#include "ir/patterns.h"
 
 namespace warpsmith::codegen {
 namespace {
@@ -17,22 +17,33 @@ constexpr uint8_t kMaxDelay = 6;
 
 File file_of(Type type) { return type == Type::Pred ? File::P : File::R; }
 
-bool is_integer(Op op) { return op >= Op::Add && op <= Op::Select; }
+bool is_integer(Op op) { return kind_of(op) == ir::Kind::Integer; }
 
 bool has_uniform_form(Op op) {
-  return op == Op::Special || op == Op::SharedBase || op == Op::Symbol ||
-         (is_integer(op) && (op < Op::MulHiU || op > Op::Abs));
+  switch (op) {
+    case Op::Special:
+    case Op::SharedBase:
+    case Op::Symbol: return true;
+    case Op::MulHiU:
+    case Op::MulHiS:
+    case Op::MinU:
+    case Op::MinS:
+    case Op::MaxU:
+    case Op::MaxS:
+    case Op::Abs: return false;
+    default: return is_integer(op);
+  }
 }
 
 }  // namespace
 
-Selector::Selector(Function& function, const ptx::Module& source, const opt::Uniformity& uniformity)
+Selector::Selector(Function& function, const analysis::Uniformity& uniformity)
     : Builder(function),
       f(function.ir),
-      module(source),
+
       uniformity_(uniformity),
       states_(f.insts.size()),
-      known_(opt::find_known_bits(f)) {}
+      known_(analysis::find_known_bits(f)) {}
 
 void Selector::survey() {
   size_t instructions = 0;
@@ -87,8 +98,8 @@ bool Selector::delay(Value value) {
   const ir::Inst& user = f[state.user];
   const bool may_be_absorbed =
       is_integer(inst.op) || inst.op == Op::FNeg || inst.op == Op::FAbs || inst.op == Op::FCompare;
-  if (!may_be_absorbed || state.uses != 1 || user.block != block || user.op == Op::Phi || user.op > Op::Store ||
-      state.partner != Value::None) {
+  const bool absorbs = is_arithmetic(user.op) || kind_of(user.op) == ir::Kind::Access;
+  if (!may_be_absorbed || state.uses != 1 || user.block != block || !absorbs || state.partner != Value::None) {
     return false;
   }
   const uint8_t below =
@@ -196,8 +207,8 @@ void Selector::select_intrinsic(Value value) {
     m[emit("WARPSYNC.ALL"_op, {})].effects = {ir::state::kAll, ir::state::kAll, ir::Effects::kBoundary};
     converged = !f.blocks[block].doomed;
   }
-  const Intrinsic call{value, *operation.spelling, operation, f.operands(f[value])};
-  if (!select_math(*this, call) && !select_system(*this, call)) unsupported();
+  const Intrinsic call(f, value);
+  if (!select_math(*this, call)) select_system(*this, call);
 }
 
 void Selector::select_instruction(Value value) {
@@ -218,7 +229,7 @@ void Selector::select_instruction(Value value) {
     case Op::Frame: bind(value, stack_pointer()); break;
     case Op::Load:
     case Op::Store: select_access(*this, value); break;
-    case Op::Intrinsic: select_intrinsic(value); break;
+
     case Op::Polled: bind(value, home(inst.args[0])); break;
     case Op::Call:
     case Op::Return: select_call(value); break;
@@ -227,8 +238,12 @@ void Selector::select_instruction(Value value) {
     default:
       if (is_integer(inst.op)) {
         select_integer(*this, value);
+      } else if (is_intrinsic(inst.op)) {
+        select_intrinsic(value);
       } else {
-        inst.as<ir::FloatMode>().format <= ir::Format::F64 ? select_float(*this, value) : select_half(*this, value);
+        assert(kind_of(inst.op) == ir::Kind::Float);
+
+        is_f32_or_f64(inst.as<ir::FloatMode>().format) ? select_float(*this, value) : select_half(*this, value);
       }
   }
   for (uint32_t i = 0; i < inst.results; ++i) {
@@ -252,7 +267,7 @@ Pair Selector::home(Value value) {
     case Op::Undef: return {undefined(file), undefined(file)};
     case Op::Bank: bind(value, bank(inst.as<ir::BankAddress>().bank, inst.as<ir::BankAddress>().offset)); break;
     default:
-      if (inst.op >= Op::Load || inst.op < Op::Add) return {undefined(file), undefined(file)};  // a result left unset
+      if (!is_arithmetic(inst.op)) return {undefined(file), undefined(file)};  // a result left unset
       select_instruction(value);
       // What is selected late and elsewhere need not dominate the next to ask.
       if (inst.block != block) return std::exchange(states_[value].home, {});
@@ -261,7 +276,7 @@ Pair Selector::home(Value value) {
 }
 
 Reg Selector::word(Value value) {
-  const Value inverse = f[value].type == Type::Pred ? opt::match_invert(f, value) : Value::None;
+  const Value inverse = f[value].type == Type::Pred ? ir::match_invert(f, value) : Value::None;
   if (inverse == Value::None) return home(value)[0];
   if (f[inverse].op == Op::Compare && absorbable(inverse)) return select_comparison(*this, inverse, true, Mod::AND, {});
   return compute("PLOP3.LUT"_op, {PT, pred(predicate(value)), PT, PT, imm(0x80), imm(0)}, File::P);
@@ -271,7 +286,7 @@ Pair Selector::pair(Value value) { return home(value); }
 
 Src Selector::predicate(Value value) {
   bool negated = false;
-  for (Value inverse{}; (inverse = opt::match_invert(f, value)) != Value::None; negated = !negated) value = inverse;
+  for (Value inverse{}; (inverse = ir::match_invert(f, value)) != Value::None; negated = !negated) value = inverse;
   return {home(value)[0], negated ? isa::Operand::kNegate : uint8_t{0}};
 }
 
@@ -321,14 +336,6 @@ InstId Selector::act(const isa::Opcode& opcode, Args args) {
   return id;
 }
 
-void Selector::unsupported(std::string_view why) const {
-  const ptx::Instruction& instruction = module.storage.instructions[origin];
-  fail(instruction.location(), "'{}' is not supported{}{}", module.spelling(instruction).text, why.empty() ? "" : ": ",
-       why);
-}
-
-void select(Function& m, const Plan& plan, const opt::Uniformity& uniformity) {
-  Selector(m, plan.module, uniformity).select_function();
-}
+void select(Function& m, const analysis::Uniformity& uniformity) { Selector(m, uniformity).select_function(); }
 
 }  // namespace warpsmith::codegen

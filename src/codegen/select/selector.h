@@ -4,38 +4,47 @@
 // needless are removed afterwards. Nothing here decides what runs on the uniform datapath.
 #pragma once
 
+#include <optional>
+
+#include "analysis/known_bits.h"
+#include "analysis/uniformity.h"
 #include "codegen/builder.h"
-#include "opt/known_bits.h"
-#include "opt/uniformity.h"
-#include "ptx/module.h"
 
 namespace warpsmith::codegen {
 
+using ir::Flag;
 using ir::Value;
 
-// An Intrinsic, seen as PTX wrote it.
+// An instruction of Kind::Intrinsic, with its operands in the groups of ir/ops.def.
 struct Intrinsic {
-  Value value;
-  const ptx::Spelling& spelling;
-  const ir::Operation& operation;
-  std::span<const Value> operands;
+  Intrinsic(const ir::Function& f, Value instruction)
+      : value(instruction),
+        op(f[value].op),
+        results(f[value].results),
+        attributes(f.operation(f[value])),
+        operands(f.operands(f[value])) {}
 
-  bool has(ptx::Modifier modifier) const { return spelling.has(modifier); }
-  size_t inputs() const { return operation.inputs.size(); }
-  // Source operand `group`, not counting destinations. An [address] is one value, and [map, {x, y}] is three.
+  bool has(Flag flag) const { return attributes.has(flag); }
+  bool given(size_t group) const { return attributes.groups[group] != 0; }
   std::span<const Value> input(size_t group) const {
     size_t first = 0;
-    for (size_t i = 0; i < group; ++i) first += operation.inputs[i];
-    return operands.subspan(first, operation.inputs[group]);
+    for (size_t i = 0; i < group; ++i) first += attributes.groups[i];
+    return operands.subspan(first, attributes.groups[group]);
   }
-  Value operator[](size_t group) const { return input(group)[0]; }
-  // All destinations' values in written order, sinks included: d|p gives two.
+  // A group's first operand, or None.
+  Value operator[](size_t group) const { return given(group) ? input(group)[0] : Value::None; }
   Value result(uint32_t number = 0) const { return ir::result(value, number); }
+
+  Value value;
+  ir::Op op;
+  uint32_t results;
+  const ir::Operation& attributes;
+  std::span<const Value> operands;
 };
 
 class Selector : public Builder {
  public:
-  Selector(Function& function, const ptx::Module& module, const opt::Uniformity& uniformity);
+  Selector(Function& function, const analysis::Uniformity& uniformity);
 
   void select_function();
 
@@ -61,12 +70,11 @@ class Selector : public Builder {
   bool used(Value value) const { return states_[value].uses != 0; }
   bool used_once(Value value) const { return states_[value].uses == 1; }
   bool uniform(Value value) const { return uniformity_.uniform(value); }
-  opt::KnownBits known(Value value) const { return opt::known_of(f, known_, value); }
+  analysis::KnownBits known(Value value) const { return analysis::known_of(f, known_, value); }
 
   // Emits an instruction that carries the current IR instruction's guard and effects. Those of one IR instruction keep
   // their order if it writes any state.
   InstId act(const isa::Opcode& opcode, Args args);
-  [[noreturn]] void unsupported(std::string_view why = "") const;  // a located error about the current instruction
 
   // Common pieces.
   Reg add(Src a, Src b);
@@ -80,7 +88,7 @@ class Selector : public Builder {
   bool belongs_second(Reg a, Reg b) const;
 
   const ir::Function& f;
-  const ptx::Module& module;
+
   Value current = Value::None;
 
   // Whether a pattern that absorbs this value saves an instruction.
@@ -88,7 +96,7 @@ class Selector : public Builder {
   // The other half of a product whose low and high words are both wanted, or None.
   Value partner(Value value) const { return states_[value].partner; }
   // Whether the uniform datapath can compute it with no help from vector registers.
-  bool scalar(Value value) const { return f[value].op <= ir::Op::Bank || states_[value].scalar; }
+  bool scalar(Value value) const { return f.is_leaf(value) || states_[value].scalar; }
 
  private:
   struct State {
@@ -113,21 +121,21 @@ class Selector : public Builder {
   void fill_phis();
   Pair home(Value value);
 
-  const opt::Uniformity& uniformity_;
+  const analysis::Uniformity& uniformity_;
   size_t gathered_ = 0;  // how many of its gathers_warp have been passed
   IdVector<Value, State> states_;
-  opt::KnownBitsTable known_;
+  analysis::KnownBitsTable known_;
   Reg return_address_ = Reg::None;
 };
 
 Mod relation_modifier(uint8_t relation, bool is_float);
 Mod rounding_modifier(ir::Rounding rounding);  // None for the nearest
 
-// The families. Those that return bool give false for an intrinsic that is not theirs.
-void select_integer(Selector& s, Value value);  // Add to Select in ops.def
+// The families. select_math() gives false for an intrinsic that is not its own, and select_system() takes the rest.
+void select_integer(Selector& s, Value value);  // Kind::Integer
 void select_wide(Selector& s, Value value);     // ... those of type B64
 void select_logic(Selector& s, Value value);    // ... And, Or, Xor and Logic
-void select_float(Selector& s, Value value);    // FAdd to FCompare, in F32 and F64
+void select_float(Selector& s, Value value);    // Kind::Float, in F32 and F64
 void select_half(Selector& s, Value value);     // ... and in the 16-bit formats
 void select_access(Selector& s, Value value);   // Load and Store
 void select_special(Selector& s, Value value);  // Special, Sample and SharedBase
@@ -135,6 +143,6 @@ void select_special(Selector& s, Value value);  // Special, Sample and SharedBas
 Reg select_comparison(Selector& s, Value value, bool opposite, Mod combine, Src other);
 Reg select_float_comparison(Selector& s, Value value, bool opposite, Mod combine, Src other);
 bool select_math(Selector& s, const Intrinsic& call);
-bool select_system(Selector& s, const Intrinsic& call);
+void select_system(Selector& s, const Intrinsic& call);
 
 }  // namespace warpsmith::codegen

@@ -22,8 +22,8 @@ Reg cluster_id(Selector& s, unsigned axis) {
   return s.compute("F2I.U32.TRUNC.NTZ"_op, {reg(quotient)});
 }
 
-Reg steady(Selector& s, ptx::SpecialRegister which, unsigned component) {
-  using enum ptx::SpecialRegister;
+Reg steady(Selector& s, ir::Special which, unsigned component) {
+  using enum ir::Special;
   switch (which) {
     case Tid: return read_hardware(s, nth(Hardware::TidX, component));
     case Ctaid: return read_hardware(s, nth(Hardware::CtaIdX, component));
@@ -37,20 +37,18 @@ Reg steady(Selector& s, ptx::SpecialRegister which, unsigned component) {
     case Clusterid: return cluster_id(s, component);
     case Nwarpid: return byte_one(s, read_hardware(s, Hardware::VirtCfg), 0xff);
     case TotalSmemSize: return s.add(read_hardware(s, Hardware::SMemSz), -Src(s.bank(0, kReservedShared)));
-    case AggrSmemSize:
+    default:
+      assert(which == AggrSmemSize);
       return s.compute("VIMNMX.U32"_op, {reg(read_hardware(s, Hardware::SMemSz)), any(s.bank(0, kSharedLimit)), PT});
-    default: s.unsupported();
   }
 }
 
-Hardware counter(ptx::SpecialRegister which, unsigned number) {
-  using enum ptx::SpecialRegister;
+Hardware counter(ir::Special which, unsigned number) {
+  using enum ir::Special;
   switch (which) {
-    case Clock:
-    case Clock64: return Hardware::ClockLo;
+    case Clock: return Hardware::ClockLo;
     case ClockHi: return Hardware::ClockHi;
-    case Globaltimer:
-    case GlobaltimerLo: return Hardware::GlobalTimerLo;
+    case Globaltimer: return Hardware::GlobalTimerLo;
     case GlobaltimerHi: return Hardware::GlobalTimerHi;
     default: return nth(Hardware::Pm0, 2 * number);
   }
@@ -73,12 +71,12 @@ Reg block_slot(Selector& s) {
   return s.compute("IMAD"_op, {reg(sample_word(s, Hardware::VirtualSmId)), imm(32), reg(within_sm)});
 }
 
-void sample(Selector& s, Value value, ptx::SpecialRegister which, unsigned number) {
-  if (which == ptx::SpecialRegister::Smid) {
+void sample(Selector& s, Value value, ir::Special which, unsigned number) {
+  if (which == ir::Special::Smid) {
     s.act("S2R"_op, {def(s.result(value)), special(Hardware::VirtualSmId)});
-  } else if (which == ptx::SpecialRegister::PerCtaMemoryOffset) {
+  } else if (which == ir::Special::BlockSlot) {
     s.bind(value, block_slot(s));
-  } else if (which == ptx::SpecialRegister::Warpid) {
+  } else if (which == ir::Special::Warpid) {
     s.bind(value, byte_one(s, sample_word(s, Hardware::VirtId), 0x7f));
   } else if (s.f[value].type == ir::Type::B64) {
     s.act("CS2R"_op, {def(s.result_pair(value)), special(counter(which, number))});
@@ -102,8 +100,9 @@ void select_special(Selector& s, Value value) {
     return s.bind(value, s.compute("SHF.L.U32"_op, {reg(rank), imm(24), RZ}));
   }
   const auto id = inst.as<ir::SpecialId>();
-  const auto which = static_cast<ptx::SpecialRegister>(id.special);
-  inst.op == ir::Op::Sample ? sample(s, value, which, id.component) : s.bind(value, steady(s, which, id.component));
+
+  inst.op == ir::Op::Sample ? sample(s, value, id.special, id.component)
+                            : s.bind(value, steady(s, id.special, id.component));
 }
 
 }  // namespace warpsmith::codegen

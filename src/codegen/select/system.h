@@ -3,25 +3,19 @@
 
 #include "codegen/select/math.h"
 #include "isa/special_registers.h"
-#include "translate/system/steps.h"
 
 namespace warpsmith::codegen {
-
-namespace step = translate::step;
 
 inline Arg special(isa::SpecialRegister which) {
   return literal({.kind = isa::Kind::Special, .value = static_cast<uint32_t>(which)});
 }
 Reg read_hardware(Selector& s, isa::SpecialRegister which);  // one that never changes
 
-// The first of `choices` that the spelling has, else `otherwise`.
-using Choice = std::pair<ptx::Modifier, Mod>;
-Mod choose_modifier(const ptx::Spelling& spelling, std::span<const Choice> choices, Mod otherwise = Mod::None);
 Mod size_modifier(unsigned bytes, bool sign_extends = false);
-Mod prefetch_modifier(const ptx::Spelling& spelling);
-Mod operator_modifier(const ptx::Spelling& spelling);  // of an atomic operation or a reduction
-Mod scope_modifier(ptx::Scope scope);                  // what follows .STRONG
-Mod element_modifier(ptx::Type type);                  // of a matrix
+Mod prefetch_modifier(unsigned bytes);
+Mod reduction_modifier(ir::Reduction reduction);
+Mod scope_modifier(ir::Scope scope);    // what follows .STRONG
+Mod element_modifier(ir::Format type);  // of a matrix
 
 // Like Selector::address(), for an instruction whose offset has fewer bits.
 Address address_within(Selector& s, Value value, unsigned offset_bits, bool indexed = false);
@@ -29,14 +23,12 @@ Address address_within(Selector& s, Value value, unsigned offset_bits, bool inde
 Address wide_address(Selector& s, Value value, ir::Space space, Value policy = Value::None);
 Address shared_address(Selector& s, Value value);  // a generic one too
 
-// The fences that go before and after an access, if its semantics ask for them.
-void release_before(Selector& s, const ptx::Spelling& spelling, ptx::Scope scope);
-void acquire_after(Selector& s, const ptx::Spelling& spelling, ptx::Scope scope);
-void release(Selector& s, ptx::Scope scope, Mod kind = Mod::ALL);
-void acquire(Selector& s, ptx::Scope scope);
+// The fences that go before and after an access, if its ordering asks for them.
+void release_before(Selector& s, const ir::Attributes& access);
+void acquire_after(Selector& s, const ir::Attributes& access);
+void release(Selector& s, ir::Scope scope, Mod kind = Mod::ALL);
+void acquire(Selector& s, ir::Scope scope);
 
-// Whether at most one thread of a warp runs the current block at a time.
-bool runs_alone(const Selector& s);
 // Keeps an instruction in its block, as any must be that looks at other threads.
 void keep_in_block(Selector& s, InstId id);
 Reg ballot(Selector& s, Src predicate);                       // of the threads that are here
@@ -55,17 +47,17 @@ Reg half_to_float(Selector& s, Reg word, Mod half);
 std::vector<Reg> multiply_by_quad_pairs(Selector& s, const Intrinsic& call, Run a, Run b, Run c);
 
 void select_atomic(Selector& s, const Intrinsic& call);
-void select_remote_update(Selector& s, const Intrinsic& call);  // st.async, red.async
+void select_remote_update(Selector& s, const Intrinsic& call);
 void select_cache_control(Selector& s, const Intrinsic& call);
 void select_fence(Selector& s, const Intrinsic& call);
 void select_warp(Selector& s, const Intrinsic& call);
-void select_turn(Selector& s, const Intrinsic& call);
+void select_waterfall(Selector& s, const Intrinsic& call);
 void select_barrier(Selector& s, const Intrinsic& call);
 void select_mbarrier(Selector& s, const Intrinsic& call);
 void select_async_copy(Selector& s, const Intrinsic& call);
 void select_bulk_copy(Selector& s, const Intrinsic& call);
-void select_tiles(Selector& s, const Intrinsic& call);    // ldmatrix, stmatrix, movmatrix
-void select_product(Selector& s, const Intrinsic& call);  // mma, wmma.mma
+void select_matrix_move(Selector& s, const Intrinsic& call);
+void select_mma(Selector& s, const Intrinsic& call);
 void select_warpgroup(Selector& s, const Intrinsic& call);
 void select_image(Selector& s, const Intrinsic& call);
 

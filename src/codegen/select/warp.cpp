@@ -8,7 +8,7 @@
 namespace warpsmith::codegen {
 namespace {
 
-using ptx::Modifier;
+using ir::Mode;
 namespace relation = ir::relation;
 
 constexpr uint32_t kLastLane = 31;
@@ -17,6 +17,10 @@ constexpr uint8_t kBoth = 0xc0;
 isa::Opcode reduction(Mod operation, bool is_signed) {
   if (operation == Mod::MIN || operation == Mod::MAX) return "REDUX"_op + operation + when(is_signed, Mod::S32);
   return "REDUX"_op + (operation == Mod::ADD ? Mod::SUM : when(operation != Mod::AND, operation));
+}
+
+Mod shuffle_modifier(Mode mode) {
+  return mode == Mode::Butterfly ? Mod::BFLY : mode == Mode::Up ? Mod::UP : mode == Mode::Down ? Mod::DOWN : Mod::IDX;
 }
 
 // It stays even if its result is not used, since threads elsewhere may count on meeting these ones.
@@ -30,7 +34,7 @@ class Collective {
   Collective(Selector& selector, const Intrinsic& intrinsic)
       : s(selector),
         call(intrinsic),
-        has_mask(call.has(Modifier::Sync)),
+        has_mask(call.given(ir::operand_slots(call.op).size() - 1) && !call.has(Flag::Active)),
         mask(has_mask ? s.word(call.operands.back()) : s.constant(UINT32_MAX)),
         exact(!has_mask || (s.converged && s.uniform(call.operands.back()))) {}
 
@@ -55,7 +59,7 @@ class Collective {
   }
   Reg members() { return members_where(s.constant(1, File::P)); }
   // A predicate that is the second result, if there is one and it is used.
-  bool second_used() const { return s.f[call.value].results > 1 && s.used(call.result(1)); }
+  bool second_used() const { return call.results > 1 && s.used(call.result(1)); }
   Arg second() { return second_used() ? def(s.result(call.result(1))) : PT; }
   Arg field(Value value, uint32_t bits) {
     const auto constant = s.constant_of(value);
@@ -70,18 +74,17 @@ class Collective {
 };
 
 void Collective::shuffle() {
-  constexpr Choice kModes[] = {{Modifier::Bfly, Mod::BFLY}, {Modifier::Up, Mod::UP}, {Modifier::Down, Mod::DOWN}};
   if (exact && s.uniform(call[0]) && !second_used()) return s.bind(call.result(), s.word(call[0]));
-  put("SHFL"_op + choose_modifier(call.spelling, kModes, Mod::IDX),
-      {second(), def(s.result(call.result())), reg(s.word(call[0])), field(call[1], kLastLane),
-       field(call[2], 0x1f1f)});
+  put("SHFL"_op + shuffle_modifier(call.attributes.mode), {second(), def(s.result(call.result())), reg(s.word(call[0])),
+                                                           field(call[1], kLastLane), field(call[2], 0x1f1f)});
 }
 
 void Collective::vote() {
-  constexpr Choice kModes[] = {{Modifier::All, Mod::ALL}, {Modifier::Any, Mod::ANY}};
   const Src predicate = s.predicate(call[0]);
-  if (call.has(Modifier::Ballot)) return s.bind(call.result(), members_where(predicate));
-  const Mod mode = choose_modifier(call.spelling, kModes, Mod::EQ);
+  if (call.op == ir::Op::Ballot) return s.bind(call.result(), members_where(predicate));
+  const Mod mode = call.attributes.mode == Mode::All   ? Mod::ALL
+                   : call.attributes.mode == Mode::Any ? Mod::ANY
+                                                       : Mod::EQ;
   if (exact) return put("VOTE"_op + mode, {def(s.result(call.result())), pred(predicate)});
   const Reg threads = members_where(mode == Mod::ALL ? !predicate : predicate);
   if (mode != Mod::EQ) {
@@ -95,7 +98,7 @@ void Collective::vote() {
 void Collective::match() {
   const std::vector<Reg> key = s.words(call.input(0));
   const Mod width = when(key.size() == 2, Mod::U64);
-  const bool all = call.has(Modifier::All);
+  const bool all = call.op == ir::Op::MatchAll;
   if (all && exact) return put("MATCH.ALL"_op + width, {second(), def(s.result(call.result())), reg(key)});
   const Reg found = s.new_reg();
   put("MATCH.ANY"_op + width, {def(found), reg(key)});
@@ -108,7 +111,8 @@ void Collective::match() {
 
 // Threads of another mask must not be counted, even in a warp that is together.
 void Collective::redux() {
-  const isa::Opcode opcode = reduction(operator_modifier(call.spelling), ptx::is_signed(call.spelling.type()));
+  const isa::Opcode opcode =
+      reduction(reduction_modifier(call.attributes.reduction), ir::is_signed(call.attributes.type));
   if (exact) return put(opcode, {def(s.result(call.result(), File::UR)), reg(s.word(call[0]))});
   act_gathering(s, mask, opcode,
                 {literal({.kind = isa::Kind::UR, .reg = kGatherScratch}), reg(s.word(call[0])),
@@ -160,21 +164,19 @@ Reg reduce(Selector& s, Mod operation, bool is_signed, Reg word) {
 InstId act_together(Selector& s, Reg mask, const isa::Opcode& opcode, std::vector<Arg> args) {
   if (!s.converged) return act_gathering(s, mask, opcode, std::move(args));
   const InstId id = s.act(opcode, args);
-  s.m[id].effects.flags &= ~ir::Effects::kYields;
+  s.m[id].effects.flags = s.m[id].effects.flags.without(ir::Effects::kYields);
   return id;
 }
 
 void select_warp(Selector& s, const Intrinsic& call) {
-  if (&call.spelling == &step::kServeOne || &call.spelling == &step::kServeAlike ||
-      &call.spelling == &step::kAnyWaiting) {
-    return select_turn(s, call);
-  }
-  switch (call.spelling.opcode) {
-    case ptx::Opcode::Shfl: return Collective(s, call).shuffle();
-    case ptx::Opcode::Vote: return Collective(s, call).vote();
-    case ptx::Opcode::Match: return Collective(s, call).match();
-    case ptx::Opcode::Redux: return Collective(s, call).redux();
-    case ptx::Opcode::Elect: return Collective(s, call).elect();
+  switch (call.op) {
+    case ir::Op::Shuffle: return Collective(s, call).shuffle();
+    case ir::Op::Vote:
+    case ir::Op::Ballot: return Collective(s, call).vote();
+    case ir::Op::MatchAny:
+    case ir::Op::MatchAll: return Collective(s, call).match();
+    case ir::Op::WarpReduce: return Collective(s, call).redux();
+    case ir::Op::Elect: return Collective(s, call).elect();
     default: s.act("VOTE.ANY"_op, {def(s.result(call.result())), PT, PT});
   }
 }

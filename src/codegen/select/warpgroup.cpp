@@ -1,51 +1,42 @@
-// wgmma: the asynchronous products of four warps.
+// wgmma: the asynchronous MMAs of four warps.
 #include "codegen/select/system.h"
 #include "isa/shapes.h"
 
 namespace warpsmith::codegen {
 namespace {
 
-using ptx::Modifier;
-using ptx::Type;
+using ir::Format;
 
 constexpr uint64_t kMostPendingGroups = 7;
 
-bool is_product(isa::Op op) {
+bool is_wgmma(isa::Op op) {
   return op == isa::Op::HGMMA || op == isa::Op::IGMMA || op == isa::Op::QGMMA || op == isa::Op::BGMMA;
 }
 
-isa::Opcode product_opcode(const ptx::Spelling& spelling) {
-  const Type a = spelling.types[1];
-  const Type b = spelling.types[2];
+isa::Opcode wgmma_opcode(const ir::Attributes& mma, bool sparse) {
+  const Format a = mma.a;
+  const Format b = mma.b;
   const auto shaped = [&](isa::Opcode opcode) {
-    return opcode + when(spelling.has(Modifier::Sp), Mod::SP) +
-           isa::warpgroup_shape(spelling.shape.n, spelling.shape.k);
+    return opcode + when(sparse, Mod::SP) + isa::warpgroup_shape(mma.shape.n, mma.shape.k);
   };
-  if (a == Type::B1) return shaped("BGMMA"_op) + Mod::AND + Mod::POPC;
-  if (!ptx::is_float(a))
-    return shaped("IGMMA"_op) + element_modifier(a) + element_modifier(b) +
-           when(spelling.has(Modifier::Satfinite), Mod::SAT);
-  const Mod sum = element_modifier(spelling.type());
-  if (ptx::bits_of(a) == 8) return shaped("QGMMA"_op) + sum + element_modifier(a) + element_modifier(b);
-  return shaped("HGMMA"_op) + sum + when(a != Type::F16, element_modifier(a));
+  if (a == Format::U1) return shaped("BGMMA"_op) + Mod::AND + Mod::POPC;
+  if (!ir::is_float(a))
+    return shaped("IGMMA"_op) + element_modifier(a) + element_modifier(b) + when(mma.has(Flag::Saturate), Mod::SAT);
+  const Mod sum = element_modifier(mma.type);
+  if (ir::bits_of(a) == 8) return shaped("QGMMA"_op) + sum + element_modifier(a) + element_modifier(b);
+  return shaped("HGMMA"_op) + sum + when(a != Format::F16, element_modifier(a));
 }
 
-// Inputs: D, A, B, perhaps the sparse metadata and selector, whether to add D, then signs and transpositions.
 void select_multiply(Selector& s, const Intrinsic& call) {
-  const bool sparse = call.has(Modifier::Sp);
-  const bool a_in_registers = call.input(1).size() > 1;
-  size_t next = sparse ? 5 : 3;
-  const Value adds = call[next++];
-  const auto option = [&](uint64_t plain) {
-    return next < call.inputs() && static_cast<uint32_t>(*s.constant_of(call[next++])) != plain;
-  };
-  const bool negate_a = option(1);
-  const bool negate_b = option(1);
-  const bool transpose_a = !a_in_registers && option(0);
-  const bool transpose_b = option(0);
+  enum Input : uint8_t { kD, kA, kB, kAdds, kMetadata, kSelector };
+  const bool sparse = call.given(kMetadata);
+  const bool a_in_registers = call.input(kA).size() > 1;
+  const Value adds = call[kAdds];
+  const bool negate_a = call.has(Flag::NegateA), negate_b = call.has(Flag::NegateB);
+  const bool transpose_a = call.has(Flag::TransposeA), transpose_b = call.has(Flag::TransposeB);
 
-  const std::vector<Reg> a = s.words(call.input(1));
-  const Pair b = s.pair(call[2]);
+  const std::vector<Reg> a = s.words(call.input(kA));
+  const Pair b = s.pair(call[kB]);
   const std::array descriptors{a_in_registers ? s.undefined(File::UR) : a[0],
                                a_in_registers ? s.undefined(File::UR) : a[1], b[0], b[1]};
   Arg matrices =
@@ -54,25 +45,25 @@ void select_multiply(Selector& s, const Intrinsic& call) {
       (negate_a && !a_in_registers ? isa::Operand::kNegate : 0) | (negate_b ? isa::Operand::kNegateB : 0);
 
   const auto known = s.constant_of(adds);
-  const std::vector<Reg> before = known == 0 ? std::vector<Reg>{} : s.words(call.input(0));
-  const std::vector<Reg> after = s.results(call.value, call.operation.outputs[0]);
+  const std::vector<Reg> before = known == 0 ? std::vector<Reg>{} : s.words(call.input(kD));
+  const std::vector<Reg> after = s.results(call.value, call.results);
   std::vector<Arg> args{def(after)};
   if (a_in_registers) args.push_back(reg(a, negate_a ? -Src() : Src()));
   args.push_back(matrices);
   args.push_back(known == 0 ? RZ : tied(reg(before)));
   args.push_back(!known ? upred(s.predicate(adds)) : *known == 0 ? NotUPT : UPT);
-  if (sparse) args.push_back(reg(s.word(call[3])));
-  if (sparse && ptx::bits_of(call.spelling.types[1]) > 8) args.push_back(imm(*s.constant_of(call[4])));
+  if (sparse) args.push_back(reg(s.word(call[kMetadata])));
+  if (sparse && ir::bits_of(call.attributes.a) > 8) args.push_back(imm(*s.constant_of(call[kSelector])));
   args.push_back(keyword(Mod::None));
-  s.act(product_opcode(call.spelling), args);
+  s.act(wgmma_opcode(call.attributes, sparse), args);
 }
 
-// A group ends at a product that says so. Where the last one is out of reach, an empty product does.
+// A group ends at a wgmma that says so. Where the last one is out of reach, an empty one does.
 void select_commit(Selector& s) {
   for (auto id = s.into->rbegin(); id != s.into->rend(); ++id) {
     const Inst& inst = s.m[*id];
-    if ((inst.effects.writes & ir::state::kTensor) == 0 || inst.opcode.has(Mod::ARRIVE)) continue;
-    if (!is_product(inst.opcode.op) || s.m.operands(inst).back() == keyword(Mod::gsb0).operand) break;
+    if (!inst.effects.writes.has(ir::state::kTensor) || inst.opcode.has(Mod::ARRIVE)) continue;
+    if (!is_wgmma(inst.opcode.op) || s.m.operands(inst).back() == keyword(Mod::gsb0).operand) break;
     s.m.operands(inst).back() = keyword(Mod::gsb0).operand;
     return;
   }
@@ -83,10 +74,10 @@ void select_commit(Selector& s) {
 }  // namespace
 
 void select_warpgroup(Selector& s, const Intrinsic& call) {
-  switch (call.spelling.opcode) {
-    case ptx::Opcode::WgmmaFence: s.act("WARPGROUP.ARRIVE"_op, {}); break;
-    case ptx::Opcode::WgmmaMmaAsync: select_multiply(s, call); break;
-    case ptx::Opcode::WgmmaCommitGroup: select_commit(s); break;
+  switch (call.op) {
+    case ir::Op::WgmmaFence: s.act("WARPGROUP.ARRIVE"_op, {}); break;
+    case ir::Op::Wgmma: select_multiply(s, call); break;
+    case ir::Op::WgmmaCommit: select_commit(s); break;
     default:
       s.act("WARPGROUP.DEPBAR.LE"_op, {keyword(Mod::gsb0), imm(std::min(*s.constant_of(call[0]), kMostPendingGroups))});
   }

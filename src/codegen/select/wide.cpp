@@ -2,8 +2,8 @@
 #include <utility>
 
 #include "codegen/select/selector.h"
-#include "opt/evaluate.h"
-#include "opt/patterns.h"
+#include "ir/evaluate.h"
+#include "ir/patterns.h"
 
 namespace warpsmith::codegen {
 namespace {
@@ -16,8 +16,8 @@ Pair zero(Selector& s) { return {s.constant(0), s.constant(0)}; }
 bool fits_word(const Selector& s, Value value, bool is_signed) {
   if (s.known(value).highest(Type::B64) <= (is_signed ? 0x7fffffff : 0xffffffff)) return true;
   if (const auto bits = s.constant_of(value))
-    return is_signed && opt::sign_extend(*bits, 32) == static_cast<int64_t>(*bits);
-  return is_signed && opt::match_sign_extension(s.f, value) != Value::None;
+    return is_signed && ir::sign_extend(*bits, 32) == static_cast<int64_t>(*bits);
+  return is_signed && ir::match_sign_extension(s.f, value) != Value::None;
 }
 
 Reg low_word(Selector& s, Value value) {
@@ -74,7 +74,7 @@ Pair select_sum(Selector& s, const ir::Inst& inst) {
     const Value term = inst.args[i];
     const Value other = inst.args[1 - i];
     const ir::Inst& source = s.f[term];
-    const auto shift = opt::match(s.f, term, Op::Shl);
+    const auto shift = ir::match(s.f, term, Op::Shl);
     const auto is_word = [&](Value of) { return fits_word(s, of, false) || fits_word(s, of, true); };
     // Scaling a word again costs less than a 64-bit addition, however many others share the product.
     const bool cheap = (shift && is_word(shift->value)) ||
@@ -86,7 +86,7 @@ Pair select_sum(Selector& s, const ir::Inst& inst) {
       return shift_add(s, shift->value, shift->constant, s.pair(other));
   }
   for (const size_t i : {1, 0}) {
-    const Value word = opt::match_sign_extension(s.f, inst.args[i]);
+    const Value word = ir::match_sign_extension(s.f, inst.args[i]);
     if (word == Value::None || s.f.is_constant(inst.args[1 - i])) continue;
     const Pair base = s.pair(inst.args[1 - i]);
     const Reg a = s.word(word);

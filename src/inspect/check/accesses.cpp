@@ -51,7 +51,7 @@ Use use_of(const Step& step, size_t number) {
 
 }  // namespace
 
-const ptx::Variable* variable_of(const Subject& s, const opt::Provenance& pointer) {
+const ptx::Variable* variable_of(const Subject& s, const analysis::Provenance& pointer) {
   if (!pointer.is_pointer() || s.f[pointer.root].op != Op::Pointer) return nullptr;
   return &s.module.variables[s.f[pointer.root].as<ir::PointerMark>().variable];
 }
@@ -73,7 +73,7 @@ std::vector<Access> find_accesses(const Subject& s) {
       } else if (operand.base == ptx::AddressBase::Variable) {
         access.variable = &s.module.variables[operand.id];
         const ir::Space space = translate::space_of(access.variable->space);
-        access.from = {opt::Provenance::Kind::Pointer, space,
+        access.from = {analysis::Provenance::Kind::Pointer, space,
                        access.space == ir::Space::Generic && space != ir::Space::Global};
       }
       const bool is_own =

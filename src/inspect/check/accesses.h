@@ -14,13 +14,13 @@ struct Access {
 
   Value base;  // None where the brackets hold a variable or a number
   int64_t offset;
-  opt::Provenance from;
+  analysis::Provenance from;
   const ptx::Variable* variable;  // null unless it is surely in this one
 };
 
 std::vector<Access> find_accesses(const Subject& s);
 // Null if the pointer may be into several, or into none.
-const ptx::Variable* variable_of(const Subject& s, const opt::Provenance& pointer);
+const ptx::Variable* variable_of(const Subject& s, const analysis::Provenance& pointer);
 
 void check_extents(const Subject& s, std::span<const Access> accesses);
 

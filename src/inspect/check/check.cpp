@@ -87,7 +87,7 @@ std::vector<Finding> check(std::string_view ptx, const compiler::Options& option
     const Shape known{entry.reqntid ? entry.reqntid : shape.block, shape.cluster, shape.dynamic_shared};
     const translate::Kernel kernel = translate::translate_kernel(program, id);
     for (const auto& function : kernel.functions) {
-      Subject s{program, module, entry, *function, known, findings, opt::find_provenance(*function)};
+      Subject s{program, module, entry, *function, known, findings, analysis::find_provenance(*function)};
       s.called_indirectly = indirect_callees;
       find_steps(s, owners);
       check_memory(s);

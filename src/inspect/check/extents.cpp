@@ -1,25 +1,26 @@
 // Accesses that are misaligned or outside their variable: for every thread, or for one that surely makes them.
+#include "analysis/known_bits.h"
 #include "inspect/check/accesses.h"
 #include "inspect/check/thread.h"
-#include "opt/evaluate.h"
-#include "opt/known_bits.h"
+#include "ir/evaluate.h"
 
 namespace warpsmith::inspect {
 namespace {
 
 // For a rooted value, those of its distance from the root.
-opt::KnownBitsTable find_offset_bits(const Subject& s) {
-  opt::KnownBitsTable table(s.f.insts.size());
-  const auto compute = [&](Value value) -> opt::KnownBits {
+analysis::KnownBitsTable find_offset_bits(const Subject& s) {
+  analysis::KnownBitsTable table(s.f.insts.size());
+  const auto compute = [&](Value value) -> analysis::KnownBits {
     const ir::Inst& inst = s.f[value];
     if (s.is_root(value)) return {ir::mask_of(inst.type)};
     if (s.needs_address(value)) return {};
-    if (inst.op == Op::Pointer) return s.is_rooted(value) ? table[inst.args[1]] : opt::KnownBits{};
-    return opt::known_bits(s.f, table, inst);
+    if (inst.op == Op::Pointer) return s.is_rooted(value) ? table[inst.args[1]] : analysis::KnownBits{};
+    return analysis::known_bits(s.f, table, inst);
   };
   for (const ir::Block& block : s.f.blocks) {
     for (const Value value : block.phis) table[value] = compute(value);
-    for (const Value value : block.body) table[value] = s.f[value].results == 0 ? opt::KnownBits{} : compute(value);
+    for (const Value value : block.body)
+      table[value] = s.f[value].results == 0 ? analysis::KnownBits{} : compute(value);
   }
   return table;
 }
@@ -32,13 +33,13 @@ class Checker {
   }
 
   void run() {
-    const opt::KnownBitsTable bits = find_offset_bits(s_);
+    const analysis::KnownBitsTable bits = find_offset_bits(s_);
     for (const Access& access : accesses_) {
       if (thread_.reach(*access.step) == Reach::No) continue;
       if (access.base == Value::None || thread_[access.base].known) {
         judge_offset(access, "");
       } else {
-        judge_bits(access, opt::known_of(s_.f, bits, access.base));
+        judge_bits(access, analysis::known_of(s_.f, bits, access.base));
       }
     }
     follow(0, true);
@@ -82,7 +83,7 @@ class Checker {
     const uint64_t sum = thread_[access.base].bits + access.offset;
     // Only global addresses have 64 bits of their own.
     const bool wide = access.from.space == ir::Space::Global && s_.f[access.base].type != ir::Type::B32;
-    const int64_t offset = opt::sign_extend(sum, wide ? 64 : 32);
+    const int64_t offset = ir::sign_extend(sum, wide ? 64 : 32);
     judge_alignment(access, sum, access.alignment, who);
     if (access.variable == nullptr || !is_measured(access) || !test_bounds) return;
     if (access.from.space == ir::Space::Local && who.empty() && !surely_runs(access)) return;
@@ -92,7 +93,7 @@ class Checker {
                                 offset + static_cast<int64_t>(access.bytes) - 1));
   }
 
-  void judge_bits(const Access& access, opt::KnownBits bits) {
+  void judge_bits(const Access& access, analysis::KnownBits bits) {
     const unsigned low_bits = std::min(std::countr_one(bits.zeros | bits.ones), 16);
     judge_alignment(access, bits.ones + access.offset, std::min(access.alignment, 1U << low_bits), "");
     const ir::Type type = s_.f[access.base].type;

@@ -16,7 +16,7 @@ std::string_view name_of(Space space) {
   return kNames[static_cast<size_t>(space)];
 }
 
-bool is_private(const opt::Provenance& pointer) {
+bool is_private(const analysis::Provenance& pointer) {
   return pointer.is_pointer() && (pointer.space == Space::Local || ir::same_memory(pointer.space, Space::Shared));
 }
 
@@ -39,7 +39,7 @@ class Checker {
   }
 
  private:
-  std::string target(const opt::Provenance& pointer, const ptx::Variable* variable) const {
+  std::string target(const analysis::Provenance& pointer, const ptx::Variable* variable) const {
     const std::string memory =
         fmt::format("{}{} memory", pointer.remote ? "another block's " : "", name_of(pointer.space));
     return variable == nullptr ? memory : fmt::format("'{}', in {}", variable->name, memory);
@@ -53,7 +53,7 @@ class Checker {
   }
 
   void judge_space(const Access& access) const {
-    const opt::Provenance& from = access.from;
+    const analysis::Provenance& from = access.from;
     if (!from.is_pointer()) return;
     const auto report = [&](std::string_view kind, std::string_view what, std::string_view advice = {}) {
       s_.findings.add(*access.step, kind, fmt::format("{} {}{}", what, target(from, access.variable), advice));
@@ -75,7 +75,7 @@ class Checker {
 
   void judge_conversion(const Step& step) const {
     if (step.operands()[1].kind != ptx::OperandKind::Register || step.spelling.has(ptx::Modifier::To)) return;
-    const opt::Provenance& from = s_.provenance[step.value_of(step.operands()[1].id)];
+    const analysis::Provenance& from = s_.provenance[step.value_of(step.operands()[1].id)];
     const Space space = translate::space_of(step.spelling.space());
     if (!from.is_pointer() || (ir::same_memory(from.space, space) && !from.generic) || space == Space::Param) return;
     s_.findings.add(
@@ -107,12 +107,12 @@ class Checker {
     const Step& step = *access.step;
     const bool to_global = access.space == Space::Global ||
                            (access.space == Space::Generic && access.from.space == Space::Global &&
-                            (access.from.is_pointer() || access.from.kind == opt::Provenance::Kind::Parameter));
+                            (access.from.is_pointer() || access.from.kind == analysis::Provenance::Kind::Parameter));
     const bool returns = access.variable != nullptr && access.variable->role == ptx::Variable::Role::Result;
     if (!access.writes || (step.spelling.opcode != Opcode::St && step.spelling.opcode != Opcode::Atom)) return;
     ptx::for_each_register(step.function, step.instruction, [&](const ptx::Operand& operand, size_t) {
       if (operand.kind != ptx::OperandKind::Register || operand.written) return;
-      const opt::Provenance& stored = s_.provenance[step.value_of(operand.id)];
+      const analysis::Provenance& stored = s_.provenance[step.value_of(operand.id)];
       if (!is_private(stored)) return;
       const ptx::Variable* variable = variable_of(s_, stored);
       if (to_global) {

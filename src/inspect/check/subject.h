@@ -7,8 +7,8 @@
 #include <algorithm>
 #include <map>
 
+#include "analysis/provenance.h"
 #include "inspect/check.h"
-#include "opt/provenance.h"
 #include "translate/translate.h"
 
 namespace warpsmith::inspect {
@@ -52,7 +52,7 @@ struct Subject {
   const ir::Function& f;
   const Shape& shape;  // with what the kernel itself requires
   Findings& findings;
-  IdVector<Value, opt::Provenance> provenance;
+  IdVector<Value, analysis::Provenance> provenance;
   std::vector<Step> steps;                     // in the order of blocks
   std::span<const uint8_t> called_indirectly;  // by function: a call through a pointer may lead to it
 
@@ -63,7 +63,7 @@ struct Subject {
 
   // Whether a value is a known distance from one variable or parameter. The analyses here hold just that distance.
   bool is_rooted(Value value) const {
-    const opt::Provenance& from = provenance[value];
+    const analysis::Provenance& from = provenance[value];
     return from.root != Value::None && from.exact && from.certain;
   }
   // Whether the distances say nothing of an instruction's result, since it uses an address as a number.

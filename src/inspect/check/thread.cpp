@@ -3,8 +3,7 @@
 
 #include <utility>
 
-#include "opt/evaluate.h"
-#include "translate/system/steps.h"
+#include "ir/evaluate.h"
 
 namespace warpsmith::inspect {
 namespace {
@@ -12,7 +11,7 @@ namespace {
 constexpr uint16_t kBlockShapeEnd = cubin::kGridShape;  // bank 0 starts with the block's three sizes
 
 bool is_thread_index(const ir::Inst& inst) {
-  return inst.op == Op::Special && inst.as<ir::SpecialId>().special == static_cast<uint8_t>(ptx::SpecialRegister::Tid);
+  return inst.op == Op::Special && inst.as<ir::SpecialId>().special == ir::Special::Tid;
 }
 
 }  // namespace
@@ -41,7 +40,7 @@ size_t Thread::focus(std::vector<Value> wanted) {
   while (!wanted.empty()) {
     const Value value = wanted.back();
     wanted.pop_back();
-    if (std::exchange(needed[value], 1) != 0 || !cells_[value].varies || f_[value].op >= Op::Load) continue;
+    if (std::exchange(needed[value], 1) != 0 || !cells_[value].varies || is_opaque(f_[value].op)) continue;
     for (const Value operand : f_.operands(f_[value])) wanted.push_back(operand);
   }
   std::erase_if(work_, [&](Value value) { return needed[value] == 0; });
@@ -79,10 +78,10 @@ Reach Thread::along(BlockId from, BlockId to) const {
 Thread::Cell Thread::compute(Value value) {
   const ir::Inst& inst = f_[value];
   if (s_.is_root(value)) return {0, true, false};
-  if (inst.op == Op::Intrinsic && f_.operation(inst).spelling == &translate::step::kInSpace) return space_test(inst);
-  if (inst.op >= Op::Load) return {};
+  if (inst.op == Op::InSpace) return space_test(inst);
+  if (is_opaque(inst.op)) return {};
   if (inst.op == Op::Special) return special(inst.as<ir::SpecialId>());
-  if (inst.op <= Op::Frame && inst.op != Op::Phi) return {};
+  if (!is_arithmetic(inst.op) && inst.op != Op::Phi && inst.op != Op::Pointer) return {};
   Cell cell = inst.op == Op::Phi ? join(inst) : inst.op == Op::Pointer ? cells_[inst.args[1]] : arithmetic(value);
   cell.known &= !s_.needs_address(value) && (inst.op != Op::Pointer || s_.is_rooted(value));
   cell.bits &= ir::mask_of(inst.type);
@@ -101,10 +100,10 @@ Thread::Cell Thread::join(const ir::Inst& phi) const {
 }
 
 Thread::Cell Thread::special(ir::SpecialId id) const {
-  const auto which = static_cast<ptx::SpecialRegister>(id.special);
-  if (id.uniform || number_ == kAny) return {.varies = !id.uniform};
-  if (which == ptx::SpecialRegister::Laneid) return {number_ % 32, true};
-  if (which != ptx::SpecialRegister::Tid) return {};
+  const bool uniform = id.varies() == ir::Varies::Block;
+  if (uniform || number_ == kAny) return {.varies = !uniform};
+  if (id.special == ir::Special::Laneid) return {number_ % 32, true};
+  if (id.special != ir::Special::Tid) return {};
   if (!s_.shape.block) return {number_, one_row_};
   uint32_t rest = number_;
   for (size_t i = 0; i < id.component; ++i) rest /= (*s_.shape.block)[i];
@@ -112,7 +111,7 @@ Thread::Cell Thread::special(ir::SpecialId id) const {
 }
 
 Thread::Cell Thread::space_test(const ir::Inst& inst) const {
-  const opt::Provenance& from = s_.provenance[f_.operands(inst)[0]];
+  const analysis::Provenance& from = s_.provenance[f_.operands(inst)[0]];
   const ir::Space asked = f_.operation(inst).space;
   if (!from.is_pointer() || (from.space == ir::Space::SharedCluster && asked == ir::Space::Shared)) return {};
   return {ir::same_memory(from.space, asked), true, false};
@@ -141,7 +140,7 @@ Thread::Cell Thread::arithmetic(Value value) {
                                 .args = {Value::None, Value::None, Value(operand.bits >> 32)}};
     inst.args[i] = Value{i + 1};
   }
-  const std::optional<uint64_t> bits = cell.known ? opt::evaluate(constants_, inst) : std::nullopt;
+  const std::optional<uint64_t> bits = cell.known ? ir::evaluate(constants_, inst) : std::nullopt;
   return {bits.value_or(0), bits.has_value(), cell.varies};
 }
 

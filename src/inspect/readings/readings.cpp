@@ -11,13 +11,13 @@
 namespace warpsmith::inspect {
 namespace {
 
-using probes::Kind;
+using instrument::Kind;
 
 std::string index_text(uint32_t x, uint32_t y, uint32_t z) {
   return y == 0 && z == 0 ? std::to_string(x) : fmt::format("({}, {}, {})", x, y, z);
 }
 
-std::string thread_of(const probes::Who& who) {
+std::string thread_of(const instrument::Who& who) {
   return fmt::format("block {}, thread {}", block_of(who),
                      index_text(who.thread & 1023, who.thread >> 10 & 1023, who.thread >> 20));
 }
@@ -36,9 +36,9 @@ std::string value_text(ptx::Type type, const uint8_t* bits) {
   return fmt::format("{:#x}", word);
 }
 
-std::string fields_text(std::span<const probes::Field> fields, ByteView words) {
+std::string fields_text(std::span<const instrument::Field> fields, ByteView words) {
   std::string text;
-  for (const probes::Field& field : fields) {
+  for (const instrument::Field& field : fields) {
     if (!text.empty()) text += ", ";
     if (words.size() < 4 * field.words()) return text + "...";
     text += (field.name.empty() ? "" : field.name + " = ") + value_text(field.type, words.data());
@@ -51,9 +51,9 @@ std::string fields_text(std::span<const probes::Field> fields, ByteView words) {
 void print_logs(const Reading& reading, std::string& out) {
   using Order = std::array<uint32_t, 4>;
   std::vector<std::pair<Order, std::string>> lines;
-  for_each_event(reading, [&](const probes::Event& event, ByteView body) {
+  for_each_event(reading, [&](const instrument::Event& event, ByteView body) {
     if (event.site >= reading.table.sites.size()) return;
-    const probes::Site& site = reading.table.sites[event.site];
+    const instrument::Site& site = reading.table.sites[event.site];
     lines.emplace_back(Order{event.launch, event.who.block_yz, event.who.block_x, event.who.thread},
                        fmt::format("{} [{}, {}] {}\n", site.tag, kernel_of(reading, event.who), thread_of(event.who),
                                    fields_text(site.fields, body)));
@@ -68,13 +68,13 @@ void print_traces(const Reading& reading, std::string& out) {
     uint32_t least = UINT32_MAX, most = 0;
   };
   std::map<std::pair<std::string_view, uint32_t>, Totals> totals;
-  for_each_span(reading,
-                [&](const probes::Event& event, const probes::Anchor&, uint32_t site, uint64_t, uint32_t cycles) {
-                  Totals& own = totals[{kernel_of(reading, event.who), site}];
-                  own = {own.spans + 1, own.cycles + cycles, std::min(own.least, cycles), std::max(own.most, cycles)};
-                });
+  for_each_span(reading, [&](const instrument::Event& event, const instrument::Anchor&, uint32_t site, uint64_t,
+                             uint32_t cycles) {
+    Totals& own = totals[{kernel_of(reading, event.who), site}];
+    own = {own.spans + 1, own.cycles + cycles, std::min(own.least, cycles), std::max(own.most, cycles)};
+  });
   for (const auto& [key, own] : totals) {
-    const probes::Site& site = reading.table.sites[key.second];
+    const instrument::Site& site = reading.table.sites[key.second];
     out += fmt::format("{} [{}, from PTX line {}] {}, of {} to {} cycles and {} on average\n", site.tag, key.first,
                        site.ptx_line, count_of(own.spans, "span"), own.least, own.most, own.cycles / own.spans);
   }
@@ -82,8 +82,8 @@ void print_traces(const Reading& reading, std::string& out) {
 
 struct Accused {
   const Reading* reading;
-  const probes::Site* site;
-  probes::Culprit record;
+  const instrument::Site* site;
+  instrument::Culprit record;
 };
 
 // Tickets order a module's culprits exactly. Only the clock can order those of two modules.
@@ -92,7 +92,7 @@ std::vector<Accused> find_culprits(std::span<const Reading> readings) {
   for (const Reading& reading : readings) {
     const size_t first = all.size();
     for (size_t i = 0; i < reading.table.sites.size(); ++i) {
-      const auto record = record_at<probes::Culprit>(reading.buffer, probes::Table::culprit_at(i));
+      const auto record = record_at<instrument::Culprit>(reading.buffer, instrument::Table::culprit_at(i));
       if (record.count != 0) all.push_back({&reading, &reading.table.sites[i], record});
     }
     std::ranges::sort(std::span(all).subspan(first), {}, [](const Accused& each) { return each.record.ticket; });
@@ -128,23 +128,23 @@ void print_culprits(std::span<const Reading> readings, std::string& out) {
 
 }  // namespace
 
-std::string block_of(const probes::Who& who) {
+std::string block_of(const instrument::Who& who) {
   return index_text(who.block_x, who.block_yz & 0xffff, who.block_yz >> 16);
 }
 
-std::string place_of(const probes::Site& site) {
+std::string place_of(const instrument::Site& site) {
   return site.line == 0 ? fmt::format("PTX line {}", site.ptx_line) : fmt::format("{}:{}", site.file, site.line);
 }
 
 void Readings::add(std::string_view table, Bytes buffer) {
-  Reading reading{probes::Table::read(table), std::move(buffer)};
+  Reading reading{instrument::Table::read(table), std::move(buffer)};
   if (reading.buffer.size() < reading.table.events_at()) fail("the cubin's probe buffer is too small for its table");
   for (std::string& kernel : reading.table.kernels) kernel = demangled(kernel);
   readings_.push_back(std::move(reading));
 }
 
 bool Readings::has_site(Kind kind, std::optional<std::string_view> tag) const {
-  const auto matches = [&](const probes::Site& site) {
+  const auto matches = [&](const instrument::Site& site) {
     return site.kind == kind && tag.value_or(site.tag) == site.tag;
   };
   return std::ranges::any_of(readings_,
@@ -157,7 +157,7 @@ std::string Readings::text() const {
   for (const Reading& reading : readings_) {
     print_logs(reading, out);
     print_traces(reading, out);
-    for (const auto& own : record_at<probes::Header>(reading.buffer).dropped) dropped += own.events;
+    for (const auto& own : record_at<instrument::Header>(reading.buffer).dropped) dropped += own.events;
   }
   if (dropped != 0) {
     out += fmt::format("The buffer was full, and dropped {}: raise buffer=, or choose fewer threads\n",

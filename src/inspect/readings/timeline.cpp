@@ -23,7 +23,7 @@ class Clocks {
  public:
   Clocks(std::span<const Reading> readings, uint32_t usual_mhz) : mhz_(usual_mhz) {
     for (const Reading& reading : readings) {
-      for_each_span(reading, [&](const probes::Event& event, const probes::Anchor& anchor, auto...) {
+      for_each_span(reading, [&](const instrument::Event& event, const instrument::Anchor& anchor, auto...) {
         auto& [first, last] = anchors_.try_emplace({&reading, event.launch, event.sm}, anchor, anchor).first->second;
         if (anchor.cycles < first.cycles) first = anchor;
         if (anchor.cycles > last.cycles) last = anchor;
@@ -38,8 +38,8 @@ class Clocks {
       mhz_ = 1000.0 * static_cast<double>(cycles) / static_cast<double>(nanoseconds);
   }
 
-  uint64_t nanoseconds(const Reading& reading, const probes::Event& event, uint64_t cycles) const {
-    const probes::Anchor& anchor = anchors_.at({&reading, event.launch, event.sm}).first;
+  uint64_t nanoseconds(const Reading& reading, const instrument::Event& event, uint64_t cycles) const {
+    const instrument::Anchor& anchor = anchors_.at({&reading, event.launch, event.sm}).first;
     const auto since = static_cast<double>(static_cast<int64_t>(cycles - anchor.cycles));
     return anchor.nanoseconds + std::llround(1000 * since / mhz_);
   }
@@ -47,14 +47,14 @@ class Clocks {
  private:
   using Key = std::tuple<const Reading*, uint32_t, uint32_t>;
 
-  std::map<Key, std::pair<probes::Anchor, probes::Anchor>> anchors_;  // the first and the last
+  std::map<Key, std::pair<instrument::Anchor, instrument::Anchor>> anchors_;  // the first and the last
   double mhz_;
 };
 
 struct Slice {
   int64_t start, end;  // in nanoseconds
   uint32_t cycles;
-  const probes::Site* site;
+  const instrument::Site* site;
 };
 
 struct Warp {
@@ -67,7 +67,7 @@ std::vector<Warp> find_warps(std::span<const Reading> readings, const Clocks& cl
   std::vector<Warp> warps;
   for (const Reading& reading : readings) {
     std::map<std::array<uint32_t, 5>, size_t> numbers;
-    for_each_span(reading, [&](const probes::Event& event, auto, uint32_t site, uint64_t start, uint32_t cycles) {
+    for_each_span(reading, [&](const instrument::Event& event, auto, uint32_t site, uint64_t start, uint32_t cycles) {
       const auto [number, added] = numbers.try_emplace(
           {event.launch, event.sm, event.warp, event.who.block_x, event.who.block_yz}, warps.size());
       if (added) {
@@ -135,7 +135,7 @@ class Writer {
   int64_t zero_;
   size_t next_track_ = kFirstTrack;
   std::set<uint16_t> sms_;
-  std::map<const probes::Site*, std::string> names_;
+  std::map<const instrument::Site*, std::string> names_;
   std::string events_;
 };
 

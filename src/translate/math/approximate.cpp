@@ -1,5 +1,4 @@
 // The approximate instructions. Each gives ptxas's bits, and exposes the multiply that ptxas may fuse into an add.
-#include <algorithm>
 #include <cmath>
 
 #include "translate/math/math.h"
@@ -17,32 +16,22 @@ bool swamps_subnormals(const ir::Function& f, Value term) {
   return f.is_constant(term) && std::fabs(float_of(f[term])) >= 0x1p-70F;
 }
 
-Magnitudes of_intrinsic(const ptx::Spelling& spelling) {
+Magnitudes of_intrinsic(const ir::Operation& operation) {
   constexpr Magnitudes kModerate{.subnormal = false, .huge = false};
-  if (spelling.type() != ptx::Type::F32) return {};
-  switch (spelling.opcode) {
-    case Opcode::Cvt:
-      return ptx::is_integer(spelling.types[1]) || spelling.types[1] == ptx::Type::F16 ? kModerate : Magnitudes{};
-    case Opcode::Sqrt:
-    case Opcode::Rsqrt:
-    case Opcode::Lg2: return kModerate;
-    case Opcode::Ex2:
-    case Opcode::Rcp: return {.subnormal = !spelling.has(Modifier::Ftz)};
+  if (operation.type != Format::F32) return {};
+  switch (operation.op) {
+    case Op::FConvert: return operation.from == Format::F16 ? kModerate : Magnitudes{};
+    case Op::IntToF:
+    case Op::Sqrt:
+    case Op::Rsqrt:
+    case Op::Log2: return kModerate;
+    case Op::Exp2:
+    case Op::Rcp: return {.subnormal = !operation.has(Flag::Ftz)};
     default: return {};
   }
 }
 
-const ptx::Spelling& flushing(Opcode opcode) {
-  constexpr auto make = [](std::string_view text, Opcode of) {
-    return spell(text, of, {ptx::Type::F32}, {Modifier::Approx, Modifier::Ftz});
-  };
-  static const ptx::Spelling kSpellings[] = {
-      make("rcp.approx.ftz.f32", Opcode::Rcp), make("sqrt.approx.ftz.f32", Opcode::Sqrt),
-      make("rsqrt.approx.ftz.f32", Opcode::Rsqrt), make("lg2.approx.ftz.f32", Opcode::Lg2),
-      make("ex2.approx.ftz.f32", Opcode::Ex2)};
-  return *std::find_if(std::begin(kSpellings), std::end(kSpellings),
-                       [=](const auto& each) { return each.opcode == opcode; });
-}
+constexpr ir::Attributes kFlushing{.type = Format::F32, .flags = Flag::Ftz};
 
 // The power of two that brings a divisor into the hardware reciprocal's range, or None if it is there already.
 Value scale_for(Translator& t, Value divisor, Magnitudes possible) {
@@ -66,10 +55,10 @@ Value quotient(Translator& t, Value a, Value b, bool ftz, bool full_range) {
     b = t.f.is_constant(b) ? f32(t, float_of(t.f[b]) * float_of(t.f[scale])) : t.floating(Op::FMul, mode, b, scale);
     a = is_constant(t, a, std::bit_cast<uint32_t>(1.0F)) ? scale : t.floating(Op::FMul, mode, a, scale);
   }
-  // ptxas never cancels the reciprocal of a division that keeps subnormals: see opt/reciprocals.cpp.
-  static const ptx::Spelling kInRange =
-      spell("rcp.full.ftz.f32", Opcode::Rcp, {ptx::Type::F32}, {Modifier::Approx, Modifier::Full, Modifier::Ftz});
-  return t.floating(Op::FMul, {.ftz = ftz, .may_fuse = true}, a, apply(t, ftz ? flushing(Opcode::Rcp) : kInRange, {b}));
+  // ptxas never cancels the reciprocal of a division that keeps subnormals: see opt/scalar/reciprocals.cpp.
+  const Value reciprocal =
+      apply(t, Op::Rcp, {.type = Format::F32, .flags = Flag::Ftz | flag_if(!ftz, Flag::Scaled)}, {b});
+  return t.floating(Op::FMul, {.ftz = ftz, .may_fuse = true}, a, reciprocal);
 }
 
 }  // namespace
@@ -80,7 +69,7 @@ Magnitudes magnitudes_of(const ir::Function& f, Value value) {
     const float size = std::fabs(float_of(inst));
     return {.subnormal = size<0x1p-126F, .huge = size> 0x1p126F};
   }
-  if (inst.op == Op::Intrinsic) return of_intrinsic(*f.operation(inst).spelling);
+  if (is_intrinsic(inst.op)) return of_intrinsic(f.operation(inst));
   if (inst.op != Op::FAdd && inst.op != Op::FMul && inst.op != Op::FFma) return {};
   const auto mode = inst.as<ir::FloatMode>();
   if (mode.format != ir::Format::F32) return {};
@@ -92,25 +81,31 @@ Magnitudes magnitudes_of(const ir::Function& f, Value value) {
 Value add_to_power(Translator& t, const Statement& s) {
   if (s.type() != ptx::Type::F32 || s[2].kind != ptx::OperandKind::Immediate) return Value::None;
   const ir::Inst power = t.f[t.read(s[1])];
-  if (power.op != Op::Intrinsic || s.spelling.rounding > ptx::Rounding::Rn) return Value::None;
-  const ptx::Spelling& spelling = *t.f.operation(power).spelling;
-  if (spelling.opcode != Opcode::Ex2 || spelling.type() != ptx::Type::F32 || spelling.has(Modifier::Ftz))
-    return Value::None;
+  if (power.op != Op::Exp2 || rounding_of(s.spelling) != ir::Rounding::Nearest) return Value::None;
+  if (t.f.operation(power).type != Format::F32 || t.f.operation(power).has(Flag::Ftz)) return Value::None;
   const Value term = t.read(s[2]);
   if (!swamps_subnormals(t.f, term)) return Value::None;
-  return t.floating(Op::FAdd, float_mode(s.spelling, s.type()), apply(t, flushing(Opcode::Ex2), {power.args[0]}), term);
+  return t.floating(Op::FAdd, float_mode(s.spelling, s.type()), apply(t, Op::Exp2, kFlushing, {power.args[0]}), term);
 }
 
 Value approximate(Translator& t, const Statement& s) {
   const bool ftz = s.has(Modifier::Ftz);
   const Value a = t.read(s[1]);
+  ir::Attributes written = float_attributes(s);
+  const auto flushing_if_harmless = [&](Op op) {
+    return apply(t, op, magnitudes_of(t.f, a).subnormal ? written : kFlushing, {a});
+  };
   switch (s.opcode()) {
     case Opcode::Div: return quotient(t, a, t.read(s[2]), ftz, s.has(Modifier::Full));
-    case Opcode::Rcp: return ftz ? apply(t, flushing(Opcode::Rcp), {a}) : quotient(t, f32(t, 1), a, false, true);
-    case Opcode::Sqrt:
-    case Opcode::Rsqrt:
-    case Opcode::Lg2: return apply(t, ftz || !magnitudes_of(t.f, a).subnormal ? flushing(s.opcode()) : s.spelling, {a});
-    default: return apply(t, s.spelling, {a});
+    case Opcode::Rcp: return ftz ? apply(t, Op::Rcp, kFlushing, {a}) : quotient(t, f32(t, 1), a, false, true);
+    case Opcode::Sqrt: return flushing_if_harmless(Op::Sqrt);
+    case Opcode::Rsqrt: return flushing_if_harmless(Op::Rsqrt);
+    case Opcode::Lg2: return flushing_if_harmless(Op::Log2);
+    case Opcode::Ex2: return apply(t, Op::Exp2, written, {a});
+    case Opcode::Tanh: return apply(t, Op::Tanh, written, {a});
+    default:
+      written.flags |= flag_if(s.has(Modifier::Turns), Flag::Turns);
+      return apply(t, s.opcode() == Opcode::Sin ? Op::Sin : Op::Cos, written, {a});
   }
 }
 

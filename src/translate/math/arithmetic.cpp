@@ -9,10 +9,7 @@ using namespace ir::relation;
 // One word of a chain: (a, b, carry) gives (sum, carry). As in ptxas, the flag is the adder's own carry, so after a
 // subtraction it is set when nothing was borrowed.
 Value chain_word(Translator& t, bool subtracts, Value a, Value b, Value& carry) {
-  static const ptx::Spelling kAdd = spell("addc.cc.u32", Opcode::Addc, {ptx::Type::U32}, {Modifier::Cc});
-  static const ptx::Spelling kSubtract = spell("subc.cc.u32", Opcode::Subc, {ptx::Type::U32}, {Modifier::Cc});
-  constexpr Type kResults[] = {Type::B32, Type::Pred};
-  const Value sum = t.intrinsic(subtracts ? kSubtract : kAdd, {a, b, carry}, kResults);
+  const Value sum = t.emit(subtracts ? Op::SubCarry : Op::AddCarry, {}, {a, b, carry}, {Type::B32, Type::Pred});
   carry = ir::result(sum, 1);
   return sum;
 }
@@ -39,7 +36,8 @@ Value product_24(Translator& t, const Statement& s, Value a, Value b) {
 
 Value add_difference(Translator& t, const Statement& s) {
   const Value a = t.read_extended(s[1]), b = t.read_extended(s[2]), c = t.read(s[3]);
-  if (t.type(a) == Type::B32) return apply(t, s.spelling, {a, b, c});
+  if (t.type(a) == Type::B32)
+    return apply(t, Op::AbsDiff, {.type = ptx::is_signed(s.type()) ? Format::S32 : Format::U32}, {a, b, c});
   const Value difference = t.binary(Op::Sub, a, b);
   const Value less = t.compare(kLess | (ptx::is_signed(s.type()) ? kSigned : 0), a, b);
   return t.add(t.select(less, t.negate(difference), difference), c);

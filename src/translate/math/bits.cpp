@@ -7,7 +7,6 @@ namespace warpsmith::translate {
 namespace {
 
 using namespace ir::relation;
-using enum ptx::Type;
 
 // PTX limits a position or a length to 255. Past that, ptxas's 32-bit forms take the low byte, and the others all.
 Value field_bound(Translator& t, const Statement& s, size_t operand) {
@@ -38,22 +37,20 @@ Value insert_bytes(Translator& t, Value field, Value into, unsigned first, unsig
 }
 
 Value field_mask(Translator& t, Type type, Value position, Value length) {
-  static const ptx::Spelling kMask = spell("bmsk.clamp.b32", Opcode::Bmsk, {B32}, {Modifier::Clamp});
   if (t.f.is_constant(position) && t.f.is_constant(length)) {
     const uint64_t first = t.f[position].bits();
     return t.f.constant(type, first >= 64 ? 0 : low_ones(t.f[length].bits()) << first);
   }
-  if (type == Type::B32) return apply(t, kMask, {position, length});
+  if (type == Type::B32) return apply(t, Op::BitMask, {}, {position, length});
   return t.binary(Op::Shl, t.invert(t.binary(Op::Shl, t.b64(~uint64_t{0}), length)), position);
 }
 
 // The position of the highest bit that is set, or -1.
 Value highest_bit(Translator& t, Value value) {
-  static const ptx::Spelling kFind = spell("bfind.u32", Opcode::Bfind, {U32});
-  if (t.type(value) == Type::B32) return apply(t, kFind, {value});
+  if (t.type(value) == Type::B32) return apply(t, Op::FindMsb, {.type = Format::U32}, {value});
   const Value low = t.low(value), high = t.high(value);
   const Value in_high = t.compare(kNotEqual, high, t.b32(0));
-  const Value position = apply(t, kFind, {t.select(in_high, high, low)});
+  const Value position = apply(t, Op::FindMsb, {.type = Format::U32}, {t.select(in_high, high, low)});
   return t.select(in_high, t.binary(Op::Add, position, 32), position);
 }
 
@@ -68,8 +65,6 @@ Value find_in_pair(Translator& t, const Statement& s, Value value) {
 }  // namespace
 
 Value extract_field(Translator& t, const Statement& s) {
-  static const ptx::Spelling kExtendSign = spell("szext.clamp.s32", Opcode::Szext, {S32}, {Modifier::Clamp});
-  static const ptx::Spelling kExtendZero = spell("szext.clamp.u32", Opcode::Szext, {U32}, {Modifier::Clamp});
   const bool is_signed = ptx::is_signed(s.type());
   const Value from = t.read(s[1]), position = field_bound(t, s, 2), length = field_bound(t, s, 3);
   if (t.f.is_constant(position) && t.f.is_constant(length)) {
@@ -77,7 +72,7 @@ Value extract_field(Translator& t, const Statement& s) {
   }
   const Op shift = is_signed ? Op::ShrS : Op::ShrU;
   const Value field = t.binary(shift, from, position);
-  if (t.type(from) == Type::B32) return apply(t, is_signed ? kExtendSign : kExtendZero, {field, length});
+  if (t.type(from) == Type::B32) return apply(t, Op::ExtendField, {.type = format_of(s.type())}, {field, length});
   const Value spare = t.binary(Op::Sub, t.b32(64), t.binary(Op::MinU, length, 64));
   return t.binary(shift, t.binary(Op::Shl, field, spare), spare);
 }
@@ -95,19 +90,21 @@ Value insert_field(Translator& t, const Statement& s) {
 }
 
 Value scan_bits(Translator& t, const Statement& s) {
-  static const ptx::Spelling kCount = spell("popc.b32", Opcode::Popc, {B32});
-  static const ptx::Spelling kReverse = spell("brev.b32", Opcode::Brev, {B32});
   const Value value = t.read(s[1]);
   const unsigned width = ptx::bits_of(s.type());
   if (s.opcode() == Opcode::Clz) {
     const Value position = highest_bit(t, value);
     return t.binary(Op::Sub, t.b32(width - 1), position);
   }
-  if (width == 32) return apply(t, s.spelling, {value});
-  if (s.opcode() == Opcode::Bfind) return find_in_pair(t, s, value);
+  if (s.opcode() == Opcode::Bfind) {
+    const ir::Attributes find{.type = format_of(s.type()), .flags = flag_if(s.has(Modifier::Shiftamt), Flag::FromTop)};
+    return width == 32 ? apply(t, Op::FindMsb, find, {value}) : find_in_pair(t, s, value);
+  }
   const bool counts = s.opcode() == Opcode::Popc;
-  const Value of_low = apply(t, counts ? kCount : kReverse, {t.low(value)});
-  const Value of_high = apply(t, counts ? kCount : kReverse, {t.high(value)});
+  const auto of_word = [&](Value word) { return apply(t, counts ? Op::Popcount : Op::BitReverse, {}, {word}); };
+  if (width == 32) return of_word(value);
+  const Value of_low = of_word(t.low(value));
+  const Value of_high = of_word(t.high(value));
   return counts ? t.add(of_low, of_high) : t.pack(of_high, of_low);
 }
 

@@ -26,9 +26,8 @@ Value low_product(Translator& t, Value a, Value b) {
 }
 
 Value reversed(Translator& t, Value value) {
-  static const ptx::Spelling kReverse = spell("brev.b32", Opcode::Brev, {ptx::Type::B32}, {});
-  const Value low = apply(t, kReverse, {t.high(value)});
-  return t.pack(low, apply(t, kReverse, {t.low(value)}));
+  const Value low = apply(t, Op::BitReverse, {}, {t.high(value)});
+  return t.pack(low, apply(t, Op::BitReverse, {}, {t.low(value)}));
 }
 
 }  // namespace

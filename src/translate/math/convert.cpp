@@ -5,7 +5,7 @@
 namespace warpsmith::translate {
 
 using namespace ir::relation;
-using ir::Format;
+
 using enum ptx::Type;
 
 Value saturate_integer(Translator& t, Value value, bool from_signed, unsigned bits, bool to_signed) {
@@ -19,13 +19,8 @@ Value saturate_integer(Translator& t, Value value, bool from_signed, unsigned bi
 }
 
 Value narrow_f64(Translator& t, Value value, ir::Rounding rounding, bool ftz) {
-  static const ptx::Spelling kSpellings[] = {
-      spell("cvt.rn.f32.f64", Opcode::Cvt, {F32, F64}, {}, ptx::Rounding::Rn),
-      spell("cvt.rz.f32.f64", Opcode::Cvt, {F32, F64}, {}, ptx::Rounding::Rz),
-      spell("cvt.rm.f32.f64", Opcode::Cvt, {F32, F64}, {}, ptx::Rounding::Rm),
-      spell("cvt.rp.f32.f64", Opcode::Cvt, {F32, F64}, {}, ptx::Rounding::Rp),
-  };
-  const Value narrow = apply(t, kSpellings[static_cast<size_t>(rounding)], {value});
+  const Value narrow =
+      apply(t, Op::FConvert, {.type = Format::F32, .from = Format::F64, .rounding = rounding}, {value});
   if (!ftz) return narrow;
 
   // A result is flushed if it is below 2^-126 after rounding to 24 bits. These are the least sizes that are not.
@@ -90,20 +85,35 @@ Value round_away_to_tf32(Translator& t, Value value, bool stays_finite) {
   return t.select(finite(rounded), rounded, lowered);
 }
 
+Value emit_conversion(Translator& t, const Statement& s, std::initializer_list<ir::Group> sources) {
+  const ptx::Type to = s.spelling.types[0], from = s.spelling.types[1];
+  const Op op = to == from             ? Op::FRound
+                : !ptx::is_float(to)   ? Op::FToInt
+                : !ptx::is_float(from) ? Op::IntToF
+                                       : Op::FConvert;
+  const ir::Flags flags = flags_of(
+      s.spelling, {{Modifier::Ftz, Flag::Ftz}, {Modifier::Relu, Flag::Relu}, {Modifier::Satfinite, Flag::Finite}});
+  return apply(t, op,
+               {.type = format_of(to),
+                .from = to == from ? Format::None : format_of(from),
+                .rounding = rounding_of(s.spelling),
+                .flags = flags},
+               sources, type_of(to));
+}
+
 Value integer_to_float(Translator& t, const Statement& s, ptx::Type to, ptx::Type from) {
   // Exact either way, and the conversion of a whole word is several times faster than that of a part.
-  static const ptx::Spelling kFromWord = spell("cvt.rn.f32.s32", Opcode::Cvt, {F32, S32}, {}, ptx::Rounding::Rn);
-  if (to == F32 && ptx::bits_of(from) < 32) return apply(t, kFromWord, {t.read_extended(s[1])});
-  return apply(t, s.spelling, {t.read(s[1])}, type_of(to));
+  if (to == F32 && ptx::bits_of(from) < 32) return signed_to_f32(t, t.read_extended(s[1]));
+  return emit_conversion(t, s, {t.read(s[1])});
 }
 
 Value from_float(Translator& t, const Statement& s, ptx::Type to, ptx::Type from) {
   const bool ftz = s.has(Modifier::Ftz);
   Value value = t.read(s[1]);
-  if (s.operands.size() == 3) return apply(t, s.spelling, {value, t.read(s[2])});
+  if (s.operands.size() == 3) return emit_conversion(t, s, {value, t.read(s[2])});
   if (s.spelling.rounding == ptx::Rounding::Rna) return round_away_to_tf32(t, value, s.has(Modifier::Satfinite));
   if (to == F32 && from == Bf16 && !ftz) return t.binary(Op::Shl, value, 16);
-  if (to == F32 && from == F64) return narrow_f64(t, value, float_mode(s.spelling, F32).rounding, ftz);
+  if (to == F32 && from == F64) return narrow_f64(t, value, rounding_of(s.spelling), ftz);
   if (to == from && s.spelling.rounding == ptx::Rounding::None) {
     if (s.has(Modifier::Sat)) return value;
     if (ptx::bits_of(to) == 16)
@@ -111,7 +121,7 @@ Value from_float(Translator& t, const Statement& s, ptx::Type to, ptx::Type from
     return ftz ? flush_f32(t, value) : value;
   }
   if (ftz && ptx::bits_of(to) == 64) value = flush_f32(t, value);
-  return apply(t, s.spelling, {value}, type_of(to));
+  return emit_conversion(t, s, {value});
 }
 
 }  // namespace

@@ -15,7 +15,7 @@ Value redirect(Translator& t, ir::FloatMode mode, Value a, Value b, Value q, Val
 }
 
 Value flushed(Translator& t, ir::FloatMode mode, Value value) { return mode.ftz ? flush_f32(t, value) : value; }
-Value rounding_of(Translator& t, ir::FloatMode mode) { return t.b32(static_cast<uint32_t>(mode.rounding)); }
+Value rounding_code(Translator& t, ir::FloatMode mode) { return t.b32(static_cast<uint32_t>(mode.rounding)); }
 
 // `a` is None for a reciprocal.
 Value divide(Translator& t, Value a, Value b, ir::FloatMode mode) {
@@ -28,7 +28,7 @@ Value divide(Translator& t, Value a, Value b, ir::FloatMode mode) {
     q = wide ? t.expand("quotient_f64", {a, b, y[0], y[1]}) : t.expand("quotient_f32", {a, b, y[0]});
   }
   return unless_invalid(t, redirect(t, mode, a, b, q[0], y[0]), q[1], [&] {
-    if (wide) return t.expand("divide_f64_slow_path", {a, b, rounding_of(t, mode)})[0];
+    if (wide) return t.expand("divide_f64_slow_path", {a, b, rounding_code(t, mode)})[0];
     const Value precise = t.expand("divide_f32_slow_path", {flushed(t, mode, a), flushed(t, mode, b)})[0];
     return narrow_f64(t, precise, mode.rounding, mode.ftz);
   });
@@ -38,7 +38,7 @@ Value square_root(Translator& t, Value a, ir::FloatMode mode) {
   const bool wide = mode.format == ir::Format::F64;
   const auto root = t.expand(wide ? "root_f64" : "root_f32", {a});
   return unless_invalid(t, redirect(t, mode, a, root[0], root[0], root[2]), root[1], [&] {
-    if (wide) return t.expand("root_f64_slow_path", {a, rounding_of(t, mode)})[0];
+    if (wide) return t.expand("root_f64_slow_path", {a, rounding_code(t, mode)})[0];
     return narrow_f64(t, t.expand("root_f32_slow_path", {flushed(t, mode, a)})[0], mode.rounding, false);
   });
 }
@@ -51,7 +51,9 @@ Value rsqrt_f64(Translator& t, Value a) {
 }  // namespace
 
 Value divide_or_root(Translator& t, const Statement& s) {
-  if (s.has(Modifier::Approx) && s.has(Modifier::Ftz)) return apply(t, s.spelling, {t.read(s[1])}, Type::B64);
+  if (s.has(Modifier::Approx) && s.has(Modifier::Ftz)) {
+    return apply(t, s.opcode() == Opcode::Rcp ? Op::Rcp : Op::Rsqrt, float_attributes(s), {t.read(s[1])}, Type::B64);
+  }
   t.branch_on_guard();
   const ir::FloatMode mode = float_mode(s.spelling, s.type());
   const Value last = t.read(s.operands.back());

@@ -1,25 +1,19 @@
 // Sorts the computing instructions among this folder's files, and translates the short ones itself.
 #include "translate/math/math.h"
 
-#include "ptx/evaluate.h"
+#include "ir/evaluate.h"
 #include "translate/families.h"
 
 namespace warpsmith::translate {
 
 using namespace ir::relation;
 
-ptx::Spelling spell(std::string_view text, Opcode opcode, std::initializer_list<ptx::Type> types,
-                    std::initializer_list<Modifier> modifiers, ptx::Rounding rounding) {
-  ptx::Spelling spelling{.text = text, .opcode = opcode, .types = types, .modifiers = modifiers, .rounding = rounding};
-  for (const Modifier modifier : modifiers) spelling.present.set(static_cast<size_t>(modifier));
-  return spelling;
-}
-
-Value apply(Translator& t, const ptx::Spelling& spelling, std::initializer_list<Value> inputs, Type type) {
-  if (inputs.size() == 1 && t.f.is_constant(*inputs.begin())) {
-    if (const auto bits = ptx::evaluate(spelling, t.f[*inputs.begin()].bits())) return t.f.constant(type, *bits);
+Value apply(Translator& t, Op op, const ir::Attributes& attributes, std::initializer_list<ir::Group> operands,
+            Type type) {
+  if (const Value first = operands.begin()->values()[0]; operands.size() == 1 && t.f.is_constant(first)) {
+    if (const auto bits = evaluate(op, attributes, t.f[first].bits())) return t.f.constant(type, *bits);
   }
-  return t.intrinsic(spelling, inputs, {&type, 1});
+  return t.emit(op, attributes, operands, {type});
 }
 
 namespace {
@@ -86,26 +80,82 @@ bool is_packed(ptx::Type type) {
   return type == S16x2 || type == U16x2 || type == F16x2 || type == Bf16x2;
 }
 
-// The forms that are one machine instruction, and that no core operation says.
-bool stays_whole(const Statement& s) {
+struct Intrinsic {
+  Op op;
+  ir::Attributes attributes;
+};
+
+Intrinsic packed_comparison(const Statement& s) {
+  const bool sets = s.opcode() == Opcode::Set;
+  return {sets ? Op::PackedSet : Op::PackedCompare,
+          {.reduction = reduction_of(s.spelling),
+           .type = sets ? format_of(s.type()) : Format::None,
+           .from = format_of(s.spelling.types.back()),
+           .relation = relation_of(s.spelling.comparison),
+           .flags = flag_if(s.has(Modifier::Ftz), Flag::Ftz)}};
+}
+
+ir::Mode permute_mode(const ptx::Spelling& spelling) {
+  using enum ir::Mode;
+  return choose<ir::Mode>(spelling, {{Modifier::F4e, Forward},
+                                     {Modifier::B4e, Backward},
+                                     {Modifier::Rc8, ReplicateByte},
+                                     {Modifier::Ecl, ClampLeft},
+                                     {Modifier::Ecr, ClampRight},
+                                     {Modifier::Rc16, ReplicateHalf}});
+}
+
+Intrinsic dot_product(const Statement& s) {
+  const bool bytes = s.opcode() == Opcode::Dp4a;
+  return {Op::Dot,
+          {.a = ptx::is_signed(s.type()) ? (bytes ? Format::S8 : Format::S16) : (bytes ? Format::U8 : Format::U16),
+           .b = ptx::is_signed(s.spelling.types[1]) ? Format::S8 : Format::U8,
+           .flags = flag_if(s.has(Modifier::Hi), Flag::High)}};
+}
+
+// The forms that are one intrinsic with the same operands, and that no core operation says.
+std::optional<Intrinsic> as_intrinsic(const Statement& s) {
   using enum ptx::Opcode;
+  const auto typed = [&s](Op op) {
+    return Intrinsic{op,
+                     {.type = op == Op::BitMask ? Format::None : format_of(s.type()),
+                      .flags = flags_of(s.spelling, {{Modifier::Ftz, Flag::Ftz},
+                                                     {Modifier::Relu, Flag::Relu},
+                                                     {Modifier::Oob, Flag::Oob},
+                                                     {Modifier::Sat, Flag::Saturate},
+                                                     {Modifier::PropagateNan, Flag::KeepsNan},
+                                                     {Modifier::Wrap, Flag::Wrap}})}};
+  };
   const bool packed_integer = s.type() == ptx::Type::S16x2 || s.type() == ptx::Type::U16x2;
   switch (s.opcode()) {
-    case Add: return packed_integer;
+    case Add:
+      if (packed_integer) return Intrinsic{Op::PackedAdd};
+      break;
     case Min:
-    case Max: return packed_integer || s.has(Modifier::Xorsign);
-    case Fma: return s.has(Modifier::Relu) || s.has(Modifier::Oob);
-    case Set: return is_packed(s.spelling.types[1]);
-    case Setp: return is_packed(s.type());
-    case Prmt: return s.spelling.modifiers.size() > 1;
-    case Bmsk:
-    case CvtPack:
+    case Max:
+      if (packed_integer) return typed(s.opcode() == Min ? Op::PackedMin : Op::PackedMax);
+      if (s.has(Modifier::Xorsign)) return typed(s.opcode() == Min ? Op::FMinXorSign : Op::FMaxXorSign);
+      break;
+    case Fma:
+      if (s.has(Modifier::Relu) || s.has(Modifier::Oob)) return typed(Op::HalfFma);
+      break;
+    case Set:
+    case Setp:
+      if (is_packed(s.spelling.types.back())) return packed_comparison(s);
+      break;
+    case Prmt:
+      if (const ir::Mode mode = permute_mode(s.spelling); mode != ir::Mode::None)
+        return Intrinsic{Op::Rearrange, {.mode = mode}};
+      break;
+    case Bmsk: return typed(Op::BitMask);
+    case Szext: return typed(Op::ExtendField);
+    case CvtPack: return Intrinsic{Op::PackSaturated, {.type = format_of(s.type())}};
     case Dp2a:
-    case Dp4a:
-    case Sass:
-    case Szext: return true;
-    default: return false;
+    case Dp4a: return dot_product(s);
+    case Sass: assert(s.spelling.text == "sass.FCHK"); return Intrinsic{Op::DivisionCheck};
+    default: break;
   }
+  return std::nullopt;
 }
 
 // None for a statement of another family.
@@ -179,8 +229,8 @@ Value compute(Translator& t, const Statement& s) {
 }  // namespace
 
 bool translate_math(Translator& t, const Statement& s) {
-  if (stays_whole(s)) {
-    t.intrinsic(s);
+  if (const std::optional<Intrinsic> intrinsic = as_intrinsic(s)) {
+    t.emit_statement(s, intrinsic->op, intrinsic->attributes);
     return true;
   }
   const Value result = compute(t, s);

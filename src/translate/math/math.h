@@ -11,12 +11,18 @@ namespace warpsmith::translate {
 using ptx::Modifier;
 using ptx::Opcode;
 
-// The spelling of an instruction that the program did not write. Only its opcode, types and modifiers count.
-ptx::Spelling spell(std::string_view text, Opcode opcode, std::initializer_list<ptx::Type> types,
-                    std::initializer_list<Modifier> modifiers = {}, ptx::Rounding rounding = ptx::Rounding::None);
+using ir::Format;
 
-// An intrinsic with one result. One of a single constant is folded if it can be.
-Value apply(Translator& t, const ptx::Spelling& spelling, std::initializer_list<Value> inputs, Type type = Type::B32);
+// A pure intrinsic with one result. One of a single constant is folded if it can be.
+Value apply(Translator& t, Op op, const ir::Attributes& attributes, std::initializer_list<ir::Group> operands,
+            Type type = Type::B32);
+// Its type, with its .ftz.
+inline ir::Attributes float_attributes(const Statement& s) {
+  return {.type = format_of(s.type()), .flags = flag_if(s.has(Modifier::Ftz), Flag::Ftz)};
+}
+inline Value signed_to_f32(Translator& t, Value word) {
+  return apply(t, Op::IntToF, {.type = Format::F32, .from = Format::S32}, {word});
+}
 
 inline bool is_constant(const Translator& t, Value value, uint64_t bits) {
   return t.f.is_constant(value) && t.f[value].bits() == bits;

@@ -152,18 +152,16 @@ Value add_bytes(Translator& t, Value a, Value b, bool subtracts) {
 // All lanes at once, where that can be done. Else None.
 Value whole_word(Translator& t, const Statement& s, Signs signs, Value a, Value b, Value c) {
   using enum ptx::Opcode;
-  using ptx::Type::S16x2, ptx::Type::U16x2;
-  static const ptx::Spelling kAdd = spell("add.u16x2", Add, {U16x2});
-  static const ptx::Spelling kMin[] = {spell("min.u16x2", Min, {U16x2}), spell("min.s16x2", Min, {S16x2})};
-  static const ptx::Spelling kMax[] = {spell("max.u16x2", Max, {U16x2}), spell("max.s16x2", Max, {S16x2})};
+  const ir::Attributes halves{.type = signs.a ? Format::S16x2 : Format::U16x2};
   if (s.has(Modifier::Sat)) return Value::None;
-  if (s.opcode() == Vabsdiff4 && !signs.a && !signs.b) return apply(t, s.spelling, {a, b, c});
+  if (s.opcode() == Vabsdiff4 && !signs.a && !signs.b)
+    return apply(t, Op::AbsDiffBytes, {.flags = flag_if(s.has(Modifier::Add), Flag::Accumulate)}, {a, b, c});
   if (s.has(Modifier::Add)) return Value::None;
   switch (s.opcode()) {
-    case Vadd2: return apply(t, kAdd, {a, b});
-    case Vsub2: return t.invert(apply(t, kAdd, {t.invert(a), b}));
-    case Vmin2: return signs.a == signs.b ? apply(t, kMin[signs.a], {a, b}) : Value::None;
-    case Vmax2: return signs.a == signs.b ? apply(t, kMax[signs.a], {a, b}) : Value::None;
+    case Vadd2: return apply(t, Op::PackedAdd, {}, {a, b});
+    case Vsub2: return t.invert(apply(t, Op::PackedAdd, {}, {t.invert(a), b}));
+    case Vmin2: return signs.a == signs.b ? apply(t, Op::PackedMin, halves, {a, b}) : Value::None;
+    case Vmax2: return signs.a == signs.b ? apply(t, Op::PackedMax, halves, {a, b}) : Value::None;
     case Vadd4: return add_bytes(t, a, b, false);
     case Vsub4: return add_bytes(t, a, b, true);
     default: return Value::None;

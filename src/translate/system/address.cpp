@@ -16,7 +16,7 @@ constexpr uint16_t kConstWindow = 0xd0, kParameterWindow = 0x198, kParameterWind
 Value address_in(Translator& t, Value generic, Space space) {
   const auto from = [&](uint16_t window) { return t.binary(Op::Sub, t.low(generic), t.f.bank({window, 0})); };
   switch (space) {
-    case Space::Local: return from(kLocalWindow);
+    case Space::Local: return from(ir::kLocalWindow);
     case Space::Const: return from(kConstWindow);
     case Space::Param: return t.offset(from(kParameterWindow), cubin::kParameterBase);
     case Space::Shared:
@@ -40,9 +40,8 @@ Value is_in(Translator& t, Value generic, Space space) {
     const Value start = bank_pair(t, kParameterWindow);
     return within(start, t.offset(t.binary(Op::Sub, bank_pair(t, kParameterWindowEnd), start), 1));
   }
-  Operation query(t, step::kInSpace);
-  query->space = space;
-  const Value inside = query.input(generic).output(Type::Pred).append();
+
+  const Value inside = t.emit(Op::InSpace, {.space = space}, {generic}, {Type::Pred});
   return space == Space::Global ? t.binary(Op::And, inside, t.invert(is_constant())) : inside;
 }
 
@@ -135,11 +134,11 @@ Value in_window(Translator& t, Value address, Space space) {
     return t.add(base, t.widen(offset, false));
   };
   switch (space) {
-    case Space::Local: return past(kLocalWindow, address);
+    case Space::Local: return past(ir::kLocalWindow, address);
     case Space::Const: return past(kConstWindow, address);
     case Space::Param: return past(kParameterWindow, t.offset(address, -int64_t{cubin::kParameterBase}));
     case Space::Shared:
-    case Space::SharedCluster: return t.pack(address, Operation(t, step::kSharedWindow).output(Type::B32).append());
+    case Space::SharedCluster: return t.pack(address, t.emit(Op::SharedWindow, {}, {}, {Type::B32}));
     default: return address;
   }
 }

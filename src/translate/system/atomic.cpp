@@ -1,7 +1,4 @@
-// Atomic operations, and the other accesses that take an operator.
-//
-// Selection gets ([address], {expected}, {words}, {policy}) -> ({words}, {done}), with Operation::space and ::bytes.
-// With `expected` it is a compare-and-swap, whatever the spelling says. `done` is false where nothing was written.
+// Atomic operations, and the other accesses that take an operator. What a space lacks becomes a loop of swaps.
 #include "translate/system/system.h"
 
 namespace warpsmith::translate {
@@ -23,13 +20,16 @@ class Atomic {
 
  private:
   bool is_swap() const { return s.has(Modifier::Cas) || s.has(Modifier::Exch); }
+  bool is_multimem() const { return s.opcode() != ptx::Opcode::Atom && s.opcode() != ptx::Opcode::Red; }
   // Shared memory has only swaps and 32-bit integer arithmetic.
   bool native() const {
     const bool anywhere = is_swap() || s.spelling.vector > 1 || (bytes == 4 && !ptx::is_float(s.type()));
-    const bool multimem = s.opcode() != ptx::Opcode::Atom && s.opcode() != ptx::Opcode::Red;
-    return bytes > 2 && (anywhere || multimem || space == Space::Global);
+
+    return bytes > 2 && (anywhere || is_multimem() || space == Space::Global);
   }
-  Operation operation(Value at, std::span<const Value> expected, std::span<const Value> words, Value hint = {});
+  ir::Attributes attributes() const;
+  ir::Attributes swap_attributes() const;
+  void translate_native(const Values& expected, const Values& words);
   Value join(Value first) { return bytes == 8 ? t.pack(first, ir::result(first, 1)) : first; }
   Values split(Value value) { return bytes == 8 ? Values{t.low(value), t.high(value)} : Values{value}; }
   Value combine(Value old, Value operand);
@@ -47,14 +47,23 @@ class Atomic {
   Value policy = Value::None;
 };
 
-Operation Atomic::operation(Value at, std::span<const Value> expected, std::span<const Value> words, Value hint) {
-  Operation made(t, s.spelling);
-  made->space = space;
-  made->bytes = static_cast<uint8_t>(std::max(bytes, 4U));
-  // A loop that only retries a swap waits for nobody. The program's own loop around it may: see Op::Polled.
-  if (!native()) made->effects.flags &= ~ir::Effects::kPolls;
-  made.address(at).input(expected).input(words).input(hint);
-  return made;
+// A loop that only retries a swap waits for nobody. The program's own loop around it may: see Op::Polled.
+ir::Attributes Atomic::swap_attributes() const {
+  return {.space = space,
+          .bytes = static_cast<uint8_t>(std::max(bytes, 4U)),
+          .ordering = ordering_of(s.spelling, ir::Ordering::Relaxed),
+          .scope = scope_of(s.spelling, is_multimem() ? ir::Scope::System : ir::Scope::Gpu),
+          .flags = flag_if(!native(), Flag::Retried)};
+}
+
+ir::Attributes Atomic::attributes() const {
+  ir::Attributes update = swap_attributes();
+  update.reduction = reduction_of(s.spelling);
+  update.type = is_swap() ? ir::Format::None : format_of(s.type());
+  const bool flushes =
+      s.type() == ptx::Type::F32 && !s.has(Modifier::Noftz) && s.opcode() != ptx::Opcode::MultimemLdReduce;
+  update.flags |= flag_if(flushes, Flag::Ftz) | flag_if(s.has(Modifier::AccF32), Flag::F32Sum);
+  return update;
 }
 
 Value Atomic::combine(Value old, Value operand) {
@@ -77,14 +86,15 @@ Value Atomic::combine(Value old, Value operand) {
 Value Atomic::swap_until_done(Value at, const std::function<Value(Value)>& change) {
   const Type type = bytes == 8 ? Type::B64 : Type::B32;
   const ir::VariableId guess = t.variables.add();
-  t.variables.write(guess, join(t.load(plain_access(space, std::max(bytes, 4U), false), at)));
+  t.variables.write(guess, join(t.load(plain_access(space, std::max(bytes, 4U)), at)));
   const ir::BlockId loop = t.f.add_block();
   const ir::BlockId after = t.f.add_block();
   t.jump(loop);
   t.start(loop);
   const Value old = t.variables.read(guess, type);
   const Values expected = split(old);
-  const Value seen = join(operation(at, expected, split(change(old))).output(Type::B32, expected.size()).append());
+  const Value seen = join(
+      t.emit(Op::CompareSwap, swap_attributes(), {at, split(change(old)), expected}, {{Type::B32, expected.size()}}));
   t.variables.write(guess, seen);
   t.branch(t.compare(ir::relation::kEqual, seen, old), after, loop);
   t.start(after);
@@ -97,10 +107,10 @@ Value Atomic::spin_in_shared(Value operand) {
   const ir::BlockId after = t.f.add_block();
   t.jump(loop);
   t.start(loop);
-  const Value old = join(t.load(plain_access(space, bytes, false), address));
+  const Value old = join(t.load(plain_access(space, bytes), address));
   const Values expected = split(old);
   const Value done =
-      operation(address, expected, split(combine(old, operand))).output(Type::B32, 0).output(Type::Pred).append();
+      t.emit(Op::CompareSwap, swap_attributes(), {address, split(combine(old, operand)), expected}, {Type::Pred});
   t.branch(done, after, loop);
   t.start(after);
   return old;
@@ -109,7 +119,7 @@ Value Atomic::spin_in_shared(Value operand) {
 // The hardware declines where a generic address turns out to be shared.
 Value Atomic::try_natively(Value operand) {
   const Value first =
-      operation(address, {}, split(operand), policy).output(Type::B32, bytes / 4).output(Type::Pred).append();
+      t.emit(Op::Atomic, attributes(), {address, split(operand), policy}, {{Type::B32, bytes / 4}, Type::Pred});
   const ir::VariableId result = t.variables.add();
   t.variables.write(result, join(first));
   const ir::BlockId declined = t.f.add_block();
@@ -137,6 +147,23 @@ Value Atomic::update_half(Value expected, Value operand) {
   return t.binary(Op::ShrU, word, shift);
 }
 
+void Atomic::translate_native(const Values& expected, const Values& words) {
+  if (s.opcode() == ptx::Opcode::MultimemSt) {
+    ir::Attributes access = plain_access(space, bytes);
+    access.ordering = ordering_of(s.spelling, ir::Ordering::Weak);
+    access.scope = scope_of(s.spelling);
+    return t.store(access, address, words);
+  }
+  const size_t count = gives_result ? bytes / 4 : 0;
+  const Op op = is_multimem() ? (gives_result ? Op::MultimemLoad : Op::MultimemReduce)
+                              : (gives_result ? Op::Atomic : Op::AtomicReduce);
+  const Value first =
+      expected.empty()
+          ? t.emit(op, attributes(), {address, words, policy}, {{Type::B32, count}}, t.guard())
+          : t.emit(Op::CompareSwap, swap_attributes(), {address, words, expected}, {{Type::B32, count}}, t.guard());
+  if (gives_result) write_words(t, s[0], results_of(first, count));
+}
+
 void Atomic::translate() {
   size_t next = gives_result ? 1 : 0;
   if (!native()) t.branch_on_guard();
@@ -144,16 +171,7 @@ void Atomic::translate() {
   const Values expected = s.has(Modifier::Cas) ? read_words(t, s[next++]) : Values{};
   const Values words = s.opcode() == ptx::Opcode::MultimemLdReduce ? Values{} : read_words(t, s[next]);
   policy = read_policy(t, s);
-  if (s.opcode() == ptx::Opcode::MultimemSt) {
-    const ir::Operation access{&s.spelling, effects_of(s.spelling), space, static_cast<uint8_t>(bytes)};
-    return t.store(access, address, words);
-  }
-  if (native()) {
-    const size_t count = gives_result ? bytes / 4 : 0;
-    const Value first = operation(address, expected, words, policy).output(Type::B32, count).append(t.guard());
-    if (gives_result) write_words(t, s[0], results_of(first, count));
-    return;
-  }
+  if (native() || s.opcode() == ptx::Opcode::MultimemSt) return translate_native(expected, words);
   const Value operand = bytes == 8 ? t.pack(words[0], words[1]) : words[0];
   const Value old = bytes == 2               ? update_half(expected.empty() ? Value::None : expected[0], operand)
                     : space == Space::Shared ? spin_in_shared(operand)
@@ -161,11 +179,13 @@ void Atomic::translate() {
   if (gives_result) t.write(s[0], t.append(Op::Polled, 0, std::array{old}, std::array{t.type(old)}));
 }
 
-// Selection gets ({destination, mbarrier}, {words}).
 void translate_remote(Translator& t, const Statement& s) {
   const Value destination = read_shared_address(t, s[0]);
   const Values places{destination, read_shared_address(t, s[2])};
-  Operation(t, s.spelling).input(places).input(read_words(t, s[1])).append(t.guard());
+  if (s.opcode() == ptx::Opcode::StAsync)
+    return t.emit_statement(s, Op::RemoteStore, {}, {places, read_words(t, s[1])});
+  t.emit_statement(s, Op::RemoteReduce, {.reduction = reduction_of(s.spelling), .type = format_of(s.type())},
+                   {places, read_words(t, s[1])});
 }
 
 }  // namespace

@@ -1,6 +1,4 @@
-// Bulk and tensor copies, which name runs of uniform registers.
-//
-// Selection gets (the guard, {first run}, {second run}, {a word of sizes and masks}, {policy}), as SASS orders them.
+// Bulk and tensor copies, whose operands are runs of uniform words.
 #include "translate/system/system.h"
 
 namespace warpsmith::translate {
@@ -20,11 +18,14 @@ void add_words(Translator& t, Values& run, Value value) {
 }
 
 // A copy that counts on an mbarrier or reduces must be made once for each thread. Others may as well be shared.
-void issue(Translator& t, const Statement& s, Runs runs) {
+void issue(Translator& t, const Statement& s, Op op, ir::Attributes attributes, Runs runs) {
   add_words(t, runs[kPolicy], read_policy(t, s));
-  const bool counts = s.has(Modifier::MbarrierCompleteTxBytes) || s.opcode() == ptx::Opcode::CpReduceAsyncBulk ||
-                      s.opcode() == ptx::Opcode::CpReduceAsyncBulkTensor;
-  issue_in_turns(t, s, counts ? step::kServeOne : step::kServeAlike, runs);
+  attributes.reduction = reduction_of(s.spelling);
+  attributes.flags |= flag_if(s.has(Modifier::MulticastCluster), Flag::Multicast);
+  const bool counts = s.has(Modifier::MbarrierCompleteTxBytes) || attributes.reduction != ir::Reduction::None;
+  // A prefetch of a range has no destination.
+  const auto groups = std::span<const Values>(runs).subspan(runs[kFirst].empty() ? 1 : 0);
+  issue_uniformly(t, op, attributes, counts ? Op::PickOne : Op::PickAlike, groups);
 }
 
 // The blocks of a multicast go in the high half of the extra word.
@@ -51,11 +52,18 @@ Value pack_offsets(Translator& t, const ptx::Operand& offsets) {
 void translate_bulk_copy(Translator& t, const Statement& s) {
   const bool prefetches = s.opcode() == ptx::Opcode::CpAsyncBulkPrefetch;
   Runs runs;
-  add_words(t, runs[kFirst], t.read_address(s[0], space_of(s.spelling.spaces[0])));
+  add_words(t, runs[prefetches ? kSecond : kFirst], t.read_address(s[0], space_of(s.spelling.spaces[0])));
   if (!prefetches) add_words(t, runs[kSecond], t.read_address(s[1], space_of(s.spelling.spaces[1])));
   if (s.has(Modifier::MbarrierCompleteTxBytes)) runs[kFirst].push_back(read_shared_address(t, s[3]));
   runs[kExtra] = {with_blocks(t, s, t.binary(Op::ShrU, t.read(s[prefetches ? 1 : 2]), 4))};
-  issue(t, s, runs);
+  if (prefetches) return issue(t, s, Op::BulkPrefetch, {}, runs);
+  const bool reduces = s.opcode() == ptx::Opcode::CpReduceAsyncBulk;
+  issue(t, s, reduces ? Op::BulkReduce : Op::BulkCopy,
+        {.space = space_of(s.spelling.spaces[0]),
+         .source = space_of(s.spelling.spaces[1]),
+         .scope = scope_of(s.spelling),
+         .type = reduces ? format_of(s.type()) : ir::Format::None},
+        runs);
 }
 
 void translate_tensor_copy(Translator& t, const Statement& s) {
@@ -70,7 +78,15 @@ void translate_tensor_copy(Translator& t, const Statement& s) {
   if (s.has(Modifier::Im2col) || s.has(Modifier::MulticastCluster)) {
     runs[kExtra] = {with_blocks(t, s, s.has(Modifier::Im2col) ? pack_offsets(t, s[loads ? 3 : 1]) : t.b32(0))};
   }
-  issue(t, s, runs);
+  const bool reduces = s.opcode() == ptx::Opcode::CpReduceAsyncBulkTensor;
+  issue(t, s,
+        prefetches ? Op::TensorPrefetch
+        : loads    ? Op::TensorLoad
+        : reduces  ? Op::TensorReduce
+                   : Op::TensorStore,
+        {.rank = s.spelling.dimensions,
+         .flags = flag_if(s.has(Modifier::Im2col) || s.has(Modifier::Im2colNoOffs), Flag::Im2col)},
+        runs);
 }
 
 }  // namespace warpsmith::translate

@@ -42,9 +42,7 @@ class Fragment {
   // Sixteen-bit tiles are moved as memory has them, and transposed in registers.
   bool whole_pieces() const { return contiguous || bits == 16; }
   Value own_start();
-  Value transposed(Value word) {
-    return contiguous ? word : Operation(t, step::kTransposeTile).input(word).output(Type::B32).append();
-  }
+  Value transposed(Value word) { return contiguous ? word : t.emit(Op::TransposeMatrix, {}, {word}, {Type::B32}); }
   Values load_tiles();
   void load_piece(Value address, Values& words);
 
@@ -107,9 +105,8 @@ Values Fragment::load_tiles() {
   const Value start = t.add(base, own);
   Values words;
   for (size_t first = 0; first < tiles.size(); first += count) {
-    Operation load(t, contiguous ? step::kLoadTiles : step::kLoadTilesTransposed);
-    load->effects.reads = ir::state::kShared;
-    const Value word = load.address(t.add(start, distance(tiles[first]))).output(Type::B32, count).append();
+    const Value word = t.emit(Op::LoadMatrix, {.space = Space::Shared, .flags = flag_if(!contiguous, Flag::Transposed)},
+                              {t.add(start, distance(tiles[first]))}, {{Type::B32, count}});
     for (uint32_t i = 0; i < count; ++i) words.push_back(ir::result(word, i));
   }
   return words;
@@ -118,7 +115,7 @@ Values Fragment::load_tiles() {
 void Fragment::load_piece(Value address, Values& words) {
   const uint32_t bytes = (whole_pieces() ? piece : 1) * bits / 8;
   for (uint32_t i = 0; i < (whole_pieces() ? 1 : piece); ++i) {
-    const Value first = t.load(plain_access(space, bytes, false), past_strides(address, i));
+    const Value first = t.load(plain_access(space, bytes), past_strides(address, i));
     if (bytes == 1 && i > 0) {
       words.back() = t.binary(Op::Or, words.back(), t.binary(Op::Shl, first, 8 * uint64_t{i}));
     } else {
@@ -146,7 +143,7 @@ void Fragment::store(std::span<const Value> words) {
       Values part(words.begin(), words.begin() + bytes / 4);
       words = words.subspan(bytes / 4);
       if (bits == 16) part[0] = transposed(part[0]);
-      t.store(plain_access(space, bytes, true), past_strides(address, i), part);
+      t.store(plain_access(space, bytes), past_strides(address, i), part);
     }
   }
 }

@@ -1,7 +1,4 @@
 // Textures and surfaces. The hardware reads a handle from uniform registers, and the rest from two runs.
-//
-// Selection gets ({handle, and any sampler's}, {coordinates}, {the second run}), and for a texture then ({offsets},
-// {depth to compare}), which only say that the runs hold them.
 #include <algorithm>
 #include <utility>
 
@@ -21,14 +18,41 @@ bool is_array(const Statement& s) {
   return s.has(Modifier::GeomA1d) || s.has(Modifier::GeomA2d) || s.has(Modifier::Acube) || s.has(Modifier::GeomA2dms);
 }
 
+ir::Geometry geometry_of(const Statement& s) {
+  using enum ir::Geometry;
+  return choose(s.spelling,
+                {{Modifier::Geom1d, Line},
+                 {Modifier::Geom3d, Volume},
+                 {Modifier::GeomA1d, LineArray},
+                 {Modifier::GeomA2d, PlaneArray},
+                 {Modifier::GeomA2dms, PlaneArray},
+                 {Modifier::Cube, Cube},
+                 {Modifier::Acube, CubeArray}},
+                Plane);
+}
+
+ir::Attributes surface_attributes(const Statement& s) {
+  const bool reduces = s.opcode() == ptx::Opcode::Sured;
+  const bool far = reduces || s.has(Modifier::Cg) || s.has(Modifier::Cv) || s.has(Modifier::Wt);
+  return {
+      .bytes = static_cast<uint8_t>(ptx::bytes_of(s.type()) * s.spelling.vector),
+      .scope = far ? ir::Scope::System : ir::Scope::Block,
+      .eviction = s.has(Modifier::Cs) ? ir::Eviction::First : ir::Eviction::Normal,
+      .reduction = reduction_of(s.spelling),
+      .type = reduces ? format_of(s.type()) : ir::Format::None,
+      .mode = choose(s.spelling, {{Modifier::Trap, ir::Mode::Trap}, {Modifier::Zero, ir::Mode::Zero}}, ir::Mode::Clamp),
+      .geometry = geometry_of(s),
+      .flags = flag_if(!s.has(Modifier::B), Flag::Formatted)};
+}
+
 // Runs `access` with each handle among the threads, or each pair of a texture's and a sampler's.
 Values for_each_handle(Translator& t, const ptx::Operand& place, size_t results,
                        const std::function<Value(const Values& handles, Value guard)>& access) {
   Values handles;
   for (const ptx::Operand& handle : t.elements(place).first(place.has_sampler ? 2 : 1))
     handles.push_back(t.resize(t.read(handle), Type::B32));
-  return take_turns(t, step::kServeAlike, handles,
-                    [&](Value served, const Values& words) { return results_of(access(words, served), results); });
+  return waterfall(t, Op::PickAlike, handles,
+                   [&](Value served, const Values& words) { return results_of(access(words, served), results); });
 }
 
 Values read_first(Translator& t, std::span<const ptx::Operand> operands, size_t count) {
@@ -39,7 +63,7 @@ Values read_first(Translator& t, std::span<const ptx::Operand> operands, size_t 
 
 class Lookup {
  public:
-  Lookup(Translator& translator, const Statement& statement) : t(translator), s(statement), spelling(&s.spelling) {}
+  Lookup(Translator& translator, const Statement& statement) : t(translator), s(statement) {}
 
   void translate();
 
@@ -50,11 +74,13 @@ class Lookup {
   void project_onto_cube();
   void arrange_with_gradients();
   void arrange();
+  Op operation() const;
+  ir::Attributes attributes() const;
   void write_results(Values texels);
 
   Translator& t;
   const Statement& s;
-  const ptx::Spelling* spelling;  // for selection
+  bool filters = ptx::is_float(s.spelling.types[1]);  // its coordinates are floats
   Values coordinates, second;
   Value layer = Value::None, sample = Value::None, offsets = Value::None, depth = Value::None;
 };
@@ -76,18 +102,14 @@ void Lookup::sample_at_whole_coordinates() {
   if (ptx::is_float(s.spelling.types[1]) || s.has(Modifier::Geom1d) || s.has(Modifier::Level) ||
       s.has(Modifier::Grad) || sample != Value::None)
     return;
-  static const ptx::Spelling kToFloat =
-      spell("cvt.rn.f32.s32", ptx::Opcode::Cvt, {ptx::Type::F32, ptx::Type::S32}, {}, ptx::Rounding::Rn);
-  for (Value& coordinate : coordinates) coordinate = apply(t, kToFloat, {coordinate});
-  ptx::Spelling with_floats = s.spelling;
-  with_floats.types[1] = ptx::Type::F32;
-  spelling = &t.kernel.keep(with_floats);
+  for (Value& coordinate : coordinates) coordinate = signed_to_f32(t, coordinate);
+  filters = true;
 }
 
 void Lookup::project_onto_cube() {
   Value longest = t.floating(Op::FAbs, {}, coordinates[0]);
   for (size_t i = 1; i < 3; ++i) longest = t.floating(Op::FMax, {}, longest, t.floating(Op::FAbs, {}, coordinates[i]));
-  const Value scale = Operation(t, step::kReciprocal).input(longest).output(Type::B32).append();
+  const Value scale = t.emit(Op::Rcp, {.type = ir::Format::F32, .flags = Flag::Ftz}, {longest}, {Type::B32});
   for (Value& coordinate : coordinates) coordinate = t.floating(Op::FMul, {}, coordinate, scale);
 }
 
@@ -126,12 +148,26 @@ void Lookup::arrange() {
   if (layer != Value::None) coordinates.insert(coordinates.begin(), layer);
   if (has_level) {
     second.push_back(t.read(s[2]));
-  } else if (s.opcode() == ptx::Opcode::Tex && ptx::is_float(spelling->types[1])) {
+  } else if (s.opcode() == ptx::Opcode::Tex && filters) {
     second.push_back(t.b32(std::bit_cast<uint32_t>(kBaseLevel)));
   }
   for (const Value value : {offsets, sample, depth}) {
     if (value != Value::None) second.push_back(value);
   }
+}
+
+Op Lookup::operation() const {
+  if (s.opcode() == ptx::Opcode::Tld4) return Op::TextureGather;
+  return s.has(Modifier::Grad) ? Op::TextureGradient : filters ? Op::TextureSample : Op::TextureFetch;
+}
+
+ir::Attributes Lookup::attributes() const {
+  const bool is_one_row = s.has(Modifier::Geom1d) && filters && !s[1].has_sampler;
+  return {.geometry = is_one_row ? ir::Geometry::Plane : geometry_of(s),
+          .component = choose<uint8_t>(s.spelling, {{Modifier::G, 1}, {Modifier::B, 2}, {Modifier::A, 3}}),
+          .flags = flag_if(offsets != Value::None, Flag::Offsets) | flag_if(depth != Value::None, Flag::Depth) |
+                   flag_if(s.has(Modifier::Level) && !filters, Flag::Level) |
+                   flag_if(sample != Value::None, Flag::Multisample)};
 }
 
 void Lookup::write_results(Values texels) {
@@ -150,9 +186,7 @@ void Lookup::translate() {
   s.has(Modifier::Grad) ? arrange_with_gradients() : arrange();
   const size_t words = texel_words(s.spelling);
   write_results(for_each_handle(t, s[1], words + 1, [&](const Values& handle, Value guard) {
-    Operation lookup(t, *spelling);
-    lookup.input(handle).input(coordinates).input(second).input(offsets).input(depth);
-    return lookup.output(Type::B32, words).output(Type::Pred).append(guard);
+    return t.emit(operation(), attributes(), {handle, coordinates, second}, {{Type::B32, words}, Type::Pred}, guard);
   }));
 }
 
@@ -164,9 +198,10 @@ void translate_image_query(Translator& t, const Statement& s) {
   if (!s.has(Modifier::Width) && !s.has(Modifier::Height) && !s.has(Modifier::Depth)) {
     return t.write(s[0], read_image_table(t, s));
   }
+  const auto component = choose<uint8_t>(s.spelling, {{Modifier::Height, 1}, {Modifier::Depth, 2}});
   const Value level = s.has(Modifier::Level) ? t.read(s[2]) : t.b32(0);
   t.write(s[0], for_each_handle(t, s[1], 1, [&](const Values& handle, Value guard) {
-            return Operation(t, s.spelling).input(handle).input(level).output(Type::B32).append(guard);
+            return t.emit(Op::ImageSize, {.component = component}, {handle, level}, {Type::B32}, guard);
           })[0]);
 }
 
@@ -175,13 +210,12 @@ void translate_surface(Translator& t, const Statement& s) {
   const auto place = t.elements(s[loads ? 1 : 0]);
   Values coordinates = read_first(t, place.subspan(is_array(s) ? 2 : 1), s.spelling.dimensions);
   if (is_array(s)) coordinates.push_back(t.read(place[1]));
-  const uint32_t bytes = ptx::bytes_of(s.type()) * s.spelling.vector;
+  const ir::Attributes access = surface_attributes(s);
+  const Op op = loads ? Op::SurfaceLoad : s.opcode() == ptx::Opcode::Sured ? Op::SurfaceReduce : Op::SurfaceStore;
   const Values data = loads ? Values{} : read_words(t, s[1]);
-  const size_t words = loads ? (bytes + 3) / 4 : 0;
+  const size_t words = loads ? (access.bytes + 3) / 4 : 0;
   const Values results = for_each_handle(t, s[loads ? 1 : 0], words, [&](const Values& handle, Value guard) {
-    Operation access(t, s.spelling);
-    access->bytes = static_cast<uint8_t>(bytes);
-    return access.input(handle).input(coordinates).input(data).output(Type::B32, words).append(guard);
+    return t.emit(op, access, {handle, coordinates, data}, {{Type::B32, words}}, guard);
   });
   if (loads) write_words(t, s[0], results);
 }

@@ -102,7 +102,7 @@ Value read_image_table(Translator& t, const Statement& s) {
   const Value handle = t.resize(t.read(t.elements(s[1])[0]), Type::B32);
   const Value row = t.binary(Op::Mul, handle, t.symbol(cubin::relocation::kOffset, std::string(table.row_size)));
   const Value start = t.add(bank_pair(t, table.address), t.widen(row, false));
-  return t.load(plain_access(ir::Space::Global, 4, false),
+  return t.load(plain_access(ir::Space::Global, 4),
                 t.offset(start, 4 * (std::ranges::find(table.words, query) - table.words.begin())));
 }
 

@@ -27,10 +27,39 @@ std::optional<uint16_t> bank_offset(SpecialRegister special) {
   }
 }
 
-Value from_hardware(Translator& t, Op op, SpecialRegister special, uint32_t component, Type type, bool uniform) {
-  const ir::SpecialId id{static_cast<uint8_t>(special), static_cast<uint8_t>(component), uniform};
-  if (op == Op::Special) return t.make(op, type, ir::to_attribute(id));
-  return t.append(op, ir::to_attribute(id), {}, std::span(&type, 1));
+// The IR's name for one that the hardware keeps.
+ir::Special hardware_register(SpecialRegister special) {
+  using enum SpecialRegister;
+  switch (special) {
+    case Tid: return ir::Special::Tid;
+    case Laneid: return ir::Special::Laneid;
+    case LanemaskEq: return ir::Special::LanemaskEq;
+    case LanemaskLe: return ir::Special::LanemaskLe;
+    case LanemaskLt: return ir::Special::LanemaskLt;
+    case LanemaskGe: return ir::Special::LanemaskGe;
+    case LanemaskGt: return ir::Special::LanemaskGt;
+    case Ctaid: return ir::Special::Ctaid;
+    case Clusterid: return ir::Special::Clusterid;
+    case ClusterCtarank: return ir::Special::ClusterCtarank;
+    case Nwarpid: return ir::Special::Nwarpid;
+    case TotalSmemSize: return ir::Special::TotalSmemSize;
+    case AggrSmemSize: return ir::Special::AggrSmemSize;
+    case Warpid: return ir::Special::Warpid;
+    case Smid: return ir::Special::Smid;
+    case Clock:
+    case Clock64: return ir::Special::Clock;
+    case ClockHi: return ir::Special::ClockHi;
+    case Globaltimer:
+    case GlobaltimerLo: return ir::Special::Globaltimer;
+    case GlobaltimerHi: return ir::Special::GlobaltimerHi;
+    default: assert(special == Pm || special == Pm64); return ir::Special::Pm;
+  }
+}
+
+Value from_hardware(Translator& t, ir::Special special, uint32_t component, Type type = Type::B32) {
+  const ir::SpecialId id{special, static_cast<uint8_t>(component)};
+  return id.varies() == ir::Varies::Time ? t.append(Op::Sample, ir::to_attribute(id), {}, std::span(&type, 1))
+                                         : t.special(id);
 }
 
 }  // namespace
@@ -40,40 +69,25 @@ Value read_special(Translator& t, SpecialRegister special, uint32_t component, p
   const bool numbered = special == Envreg || special == Pm || special == Pm64;
   if (component == 3 && !numbered) return t.b32(0);
   const auto bank = [&](uint32_t offset) { return t.f.bank({static_cast<uint16_t>(offset + 4 * component), 0}); };
-  const auto per_block = [&](SpecialRegister of) {
-    return from_hardware(t, Op::Special, of, component, Type::B32, true);
-  };
   if (special == Ntid && t.f.exact_block) return t.b32(t.f.max_block[component]);
   if (const auto offset = bank_offset(special)) {
     return type_of(type) == Type::B64 ? t.pack(bank(*offset), bank(*offset + 4)) : bank(*offset);
   }
   switch (special) {
-    case Tid:
-    case Laneid:
-    case LanemaskEq:
-    case LanemaskLe:
-    case LanemaskLt:
-    case LanemaskGe:
-    case LanemaskGt: return from_hardware(t, Op::Special, special, component, Type::B32, false);
-    case Ctaid:
-    case Clusterid:
-    case ClusterCtarank:
-    case Nwarpid:
-    case TotalSmemSize:
-    case AggrSmemSize: return per_block(special);
     case ClusterCtaid: {
-      const Value first = t.binary(Op::Mul, per_block(Clusterid), bank(*bank_offset(ClusterNctaid)));
-      return t.binary(Op::Sub, per_block(Ctaid), first);
+      const Value first =
+          t.binary(Op::Mul, from_hardware(t, ir::Special::Clusterid, component), bank(*bank_offset(ClusterNctaid)));
+      return t.binary(Op::Sub, from_hardware(t, ir::Special::Ctaid, component), first);
     }
     case IsExplicitCluster: return t.compare(ir::relation::kEqual, bank(0x140), t.b32(1));
-    case PerCtaMemoryOffset: {  // selection gives the number of the block's slice
-      const Value slice = from_hardware(t, Op::Sample, special, 0, Type::B32, false);
+    case PerCtaMemoryOffset: {
+      const Value slice = from_hardware(t, ir::Special::BlockSlot, 0);
       return t.add(bank_pair(t, 0x1c0), t.widen(t.binary(Op::Mul, slice, bank(*bank_offset(PerCtaMemorySize))), false));
     }
     case ReservedSmemOffsetBegin:
     case ReservedSmemOffset0: return t.b32(0);
     case ReservedSmemOffsetCap: return t.b32(cubin::kReservedSharedBytes);
-    default: return from_hardware(t, Op::Sample, special, component, type_of(type), false);
+    default: return from_hardware(t, hardware_register(special), component, type_of(type));
   }
 }
 

@@ -5,35 +5,30 @@
 
 namespace warpsmith::translate {
 
-Operation& Operation::input(std::span<const Value> values) {
-  inputs_.insert(inputs_.end(), values.begin(), values.end());
-  operation_.inputs.push_back(static_cast<uint8_t>(values.size()));
-  return *this;
+namespace {
+
+using ptx::Modifier;
+
+// Those that need no family.
+bool translate_simple(Translator& t, const Statement& s) {
+  using enum ptx::Opcode;
+  switch (s.opcode()) {
+    case Alloca: t.emit_statement(s, Op::StackAllocate); break;
+    case Stacksave: t.emit_statement(s, Op::StackSave); break;
+    case Stackrestore: t.emit_statement(s, Op::StackRestore); break;
+    case Setmaxnreg: t.emit_statement(s, s.has(Modifier::Inc) ? Op::GrowRegisters : Op::ShrinkRegisters); break;
+    case Griddepcontrol: t.emit_statement(s, s.has(Modifier::Wait) ? Op::GridWait : Op::GridRelease); break;
+    case Nanosleep: t.emit_statement(s, Op::Sleep); break;
+    case Brkpt: t.emit_statement(s, Op::Breakpoint); break;
+    case Pmevent:
+      t.emit_statement(s, Op::PerfEvent, {}, {t.b32(s.has(Modifier::Mask) ? s[0].value : 1U << s[0].value)});
+      break;
+    default: return false;
+  }
+  return true;
 }
 
-Operation& Operation::address(Value value) {
-  operation_.addresses |= 1U << operation_.inputs.size();
-  return input(value);
-}
-
-Operation& Operation::output(Type type, size_t count) {
-  results_.insert(results_.end(), count, type);
-  operation_.outputs.push_back(static_cast<uint8_t>(count));
-  return *this;
-}
-
-Value Operation::append(Value guard) {
-  return t_.append(Op::Intrinsic, t_.intern(operation_), inputs_, results_, guard);
-}
-
-ir::Operation plain_access(ir::Space space, unsigned bytes, bool is_store) {
-  const uint8_t state = space == ir::Space::Generic  ? ir::state::kGeneric
-                        : space == ir::Space::Global ? ir::state::kGlobal
-                                                     : ir::state::kShared;
-  return {.effects = is_store ? ir::Effects{.writes = state} : ir::Effects{.reads = state},
-          .space = space,
-          .bytes = static_cast<uint8_t>(bytes)};
-}
+}  // namespace
 
 Values read_words(Translator& t, const ptx::Operand& operand) {
   Values words;
@@ -94,27 +89,54 @@ bool translate_system(Translator& t, const Statement& s) {
     case CpAsyncBulkTensor:
     case CpAsyncBulkPrefetchTensor:
     case CpReduceAsyncBulkTensor: translate_tensor_copy(t, s); return true;
+    case CpAsync:
+    case CpAsyncCommitGroup:
+    case CpAsyncWaitGroup:
+    case CpAsyncWaitAll:
+    case CpAsyncBulkCommitGroup:
+    case CpAsyncBulkWaitGroup: translate_async_copy(t, s); return true;
     case Prefetch:
+    case Prefetchu:
+    case Applypriority:
+    case Discard: translate_cache_control(t, s); return true;
+    case Fence:
     case FenceProxy:
-      if (s.operands.empty() || !(s.has(ptx::Modifier::Tensormap) || s.has(ptx::Modifier::TensormapGeneric)))
-        return false;
-      [[fallthrough]];
+    case Membar:
+    case MembarProxy: translate_fence(t, s); return true;
     case TensormapQuery:
     case TensormapReplace:
     case TensormapCpFenceproxy: translate_tensor_map(t, s); return true;
     case MbarrierCheckLayout:
     case MbarrierInit:
+    case MbarrierInval:
     case MbarrierArrive:
     case MbarrierArriveDrop:
+    case MbarrierExpectTx:
+    case MbarrierCompleteTx:
     case MbarrierPendingCount:
     case MbarrierTestWait:
     case MbarrierTryWait:
-    case CpAsyncMbarrierArrive: return translate_mbarrier(t, s);
+    case CpAsyncMbarrierArrive: translate_mbarrier(t, s); return true;
+    case Bar:
+    case Barrier:
+    case BarWarpSync:
     case BarrierClusterArrive:
-    case BarrierClusterWait: translate_cluster_barrier(t, s); return true;
+    case BarrierClusterWait: translate_barrier(t, s); return true;
+    case Shfl:
+    case Vote:
+    case Match:
+    case Redux:
+    case Elect:
+    case Activemask: translate_collective(t, s); return true;
     case Ldmatrix:
-      if (s.has(ptx::Modifier::S4)) translate_nibble_tiles(t, s);
-      return s.has(ptx::Modifier::S4);
+    case Stmatrix:
+    case Movmatrix: translate_matrix_move(t, s); return true;
+    case Mma:
+    case WmmaMma: translate_mma(t, s); return true;
+    case WgmmaFence:
+    case WgmmaMmaAsync:
+    case WgmmaCommitGroup:
+    case WgmmaWaitGroup: translate_wgmma(t, s); return true;
     case WmmaLoad:
     case WmmaStore: translate_fragment_access(t, s); return true;
     case Tex:
@@ -124,7 +146,7 @@ bool translate_system(Translator& t, const Statement& s) {
     case Suld:
     case Sust:
     case Sured: translate_surface(t, s); return true;
-    default: return false;
+    default: return translate_simple(t, s);
   }
 }
 

@@ -4,36 +4,15 @@
 #include <functional>
 
 #include "translate/families.h"
-#include "translate/system/steps.h"
 
 namespace warpsmith::translate {
 
 using Values = std::vector<Value>;
 
-// An intrinsic whose operands are not those that PTX wrote.
-class Operation {
- public:
-  Operation(Translator& translator, const ptx::Spelling& spelling)
-      : t_(translator), operation_{&spelling, effects_of(spelling)} {}
-
-  // Each adds a group of inputs. None makes an empty one.
-  Operation& input(Value value) { return input(std::span(&value, value == Value::None ? 0 : 1)); }
-  Operation& input(std::span<const Value> values);
-  Operation& address(Value value);
-  Operation& output(Type type, size_t count = 1);
-  ir::Operation* operator->() { return &operation_; }
-
-  Value append(Value guard = Value::None);
-
- private:
-  Translator& t_;
-  ir::Operation operation_;
-  Values inputs_;
-  std::vector<Type> results_;
-};
-
 // An access that PTX did not write.
-ir::Operation plain_access(ir::Space space, unsigned bytes, bool is_store);
+constexpr ir::Attributes plain_access(ir::Space space, unsigned bytes) {
+  return {.space = space, .bytes = static_cast<uint8_t>(bytes), .flags = Flag::Pinned};
+}
 
 // An operand's elements as memory would hold them, and back.
 Values read_words(Translator& t, const ptx::Operand& operand);
@@ -53,13 +32,13 @@ constexpr uint32_t handle_tag(ptx::Type type) {
   return type == ptx::Type::Texref ? 1U << 29 : type == ptx::Type::Samplerref ? 1U << 30 : 1U << 31;
 }
 
-// Runs `body` until it has served each thread whose guard holds; `how` is step::kServeOne or step::kServeAlike. The
-// body is given who is served, and `words` as they have them. Gives what the body gave each thread.
-using Turn = std::function<Values(Value served, const Values& words)>;
-Values take_turns(Translator& t, const ptx::Spelling& how, const Values& words, const Turn& body);
+// Runs `body` in a waterfall loop, until it has served each thread whose guard holds. `pick` is Op::PickOne or
+// Op::PickAlike. The body is given who is served, and `words` as they have them. Gives what the body gave each thread.
+using Round = std::function<Values(Value served, const Values& words)>;
+Values waterfall(Translator& t, Op pick, const Values& words, const Round& body);
 
-// The same for an instruction of the uniform datapath. Selection gets (the guard, then each of `runs`).
-void issue_in_turns(Translator& t, const Statement& s, const ptx::Spelling& how, std::span<const Values> runs);
+// The same for an intrinsic that the warp issues once. Its operands are the guard, and then each of `groups`.
+void issue_uniformly(Translator& t, Op op, const ir::Attributes& attributes, Op pick, std::span<const Values> groups);
 
 void translate_address(Translator& t, const Statement& s);  // cvta, isspacep, mapa, getctarank, istypep
 void translate_policy(Translator& t, const Statement& s);
@@ -67,9 +46,15 @@ void translate_atomic(Translator& t, const Statement& s);
 void translate_bulk_copy(Translator& t, const Statement& s);
 void translate_tensor_copy(Translator& t, const Statement& s);
 void translate_tensor_map(Translator& t, const Statement& s);  // whatever changes, fences or prefetches one
-bool translate_mbarrier(Translator& t, const Statement& s);
-void translate_cluster_barrier(Translator& t, const Statement& s);
-void translate_nibble_tiles(Translator& t, const Statement& s);
+void translate_mbarrier(Translator& t, const Statement& s);
+void translate_barrier(Translator& t, const Statement& s);  // of a warp, a block or a cluster
+void translate_fence(Translator& t, const Statement& s);
+void translate_cache_control(Translator& t, const Statement& s);
+void translate_async_copy(Translator& t, const Statement& s);   // cp.async, and the groups of every kind of copy
+void translate_collective(Translator& t, const Statement& s);   // shfl, vote, match, redux, elect, activemask
+void translate_matrix_move(Translator& t, const Statement& s);  // ldmatrix, stmatrix, movmatrix
+void translate_mma(Translator& t, const Statement& s);          // mma, wmma.mma
+void translate_wgmma(Translator& t, const Statement& s);
 void translate_fragment_access(Translator& t, const Statement& s);  // wmma.load, wmma.store
 inline uint32_t texel_words(const ptx::Spelling& spelling) {
   return spelling.type() == ptx::Type::F16 || spelling.type() == ptx::Type::F16x2 ? 2 : 4;

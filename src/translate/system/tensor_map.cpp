@@ -16,14 +16,14 @@ class TensorMap {
     const Value at = t.offset(address_, first / 32 * 4);
     if (width < 32) {
       const uint32_t mask = ((1U << width) - 1) << first % 32;
-      const Value kept = t.binary(Op::And, t.load(plain_access(space_, 4, false), at), ~mask);
+      const Value kept = t.binary(Op::And, t.load(plain_access(space_, 4), at), ~mask);
       bits = t.binary(Op::Or, kept, t.binary(Op::And, t.binary(Op::Shl, bits, first % 32), mask));
     }
-    t.store(plain_access(space_, 4, true), at, std::span(&bits, 1));
+    t.store(plain_access(space_, 4), at, std::span(&bits, 1));
   }
 
   Value is_set(uint32_t bit) {
-    const Value word = t.load(plain_access(space_, 4, false), t.offset(address_, bit / 32 * 4));
+    const Value word = t.load(plain_access(space_, 4), t.offset(address_, bit / 32 * 4));
     return t.compare(ir::relation::kNotEqual, t.binary(Op::And, word, 1U << bit % 32), t.b32(0));
   }
 
@@ -76,34 +76,27 @@ void replace(Translator& t, const Statement& s) {
   }
 }
 
-// Each thread of the warp exchanges a word. Selection sees an atomic operation.
+// Each thread of the warp exchanges a word.
 void publish(Translator& t, const Statement& s) {
   const Value at = t.binary(Op::Shl, read_lane(t), 2);
-  const Value word = t.load(plain_access(Space::Shared, 4, false), t.add(read_shared_address(t, s[1]), at));
+  const Value word = t.load(plain_access(Space::Shared, 4), t.add(read_shared_address(t, s[1]), at));
   const Value base = t.read_address(s[0], Space::Global);
-  Operation exchange(t, s.spelling);
-  exchange->space = Space::Global;
-  exchange->bytes = 4;
-  exchange.address(t.add(base, t.widen(at, false)))
-      .input(Value::None)
-      .input(word)
-      .input(Value::None)
-      .output(Type::B32)
-      .append();
+  t.emit(Op::TensorMapPublish, {.scope = scope_of(s.spelling)}, {t.add(base, t.widen(at, false)), word}, {Type::B32});
 }
 
 }  // namespace
 
-// For a fence or a prefetch, selection gets (the guard, {generic address}).
 void translate_tensor_map(Translator& t, const Statement& s) {
   if (s.opcode() == ptx::Opcode::TensormapReplace) return replace(t, s);
   if (s.opcode() == ptx::Opcode::TensormapCpFenceproxy) return publish(t, s);
+  if (s.operands.empty()) return t.emit_statement(s, Op::TensorMapRelease, {.scope = scope_of(s.spelling)});
   const Space space = space_of(s.spelling.space());
   if (s.opcode() == ptx::Opcode::TensormapQuery) {
     return t.write(s[0], TensorMap(t, space, t.read_address(s[1], space)).is_set(kLargeAllocation));
   }
   const Value address = generic_address(t, t.read_address(s[0], space), space);
-  issue_in_turns(t, s, step::kServeAlike, std::array{Values{t.low(address), t.high(address)}});
+  issue_uniformly(t, s.opcode() == ptx::Opcode::Prefetch ? Op::TensorMapPrefetch : Op::TensorMapAcquire, {},
+                  Op::PickAlike, std::array{Values{t.low(address), t.high(address)}});
 }
 
 }  // namespace warpsmith::translate

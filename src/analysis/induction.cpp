@@ -1,0 +1,79 @@
+#include "analysis/induction.h"
+
+#include <algorithm>
+
+#include "analysis/loops.h"
+#include "ir/evaluate.h"
+#include "ir/patterns.h"
+
+namespace warpsmith::analysis {
+namespace {
+
+using ir::BlockId;
+using ir::Op;
+using ir::Value;
+namespace relation = ir::relation;
+
+// Within this nothing wraps, in either width.
+constexpr int64_t kSmall = 1 << 30;
+
+std::optional<int64_t> small_constant(const ir::Function& f, Value value) {
+  const int64_t number = ir::sign_extend(f[value].bits(), ir::bits_of(f[value].type));
+  return f.is_constant(value) && number > -kSmall && number < kSmall ? std::optional(number) : std::nullopt;
+}
+
+// Of `first`, `first + step` and so on: how many stand in that relation to `bound` before one does not.
+std::optional<int64_t> count_while(int64_t first, int64_t step, uint8_t holds, int64_t bound) {
+  if (step < 0) return count_while(-first, -step, relation::swapped(holds), -bound);
+  if (holds == relation::kNotEqual) {
+    return first <= bound && (bound - first) % step == 0 ? std::optional((bound - first) / step) : std::nullopt;
+  }
+  if ((holds & ~relation::kEqual) != relation::kLess) return std::nullopt;
+  const int64_t end = bound + ((holds & relation::kEqual) != 0 ? 1 : 0);
+  return std::max<int64_t>(0, (end - first + step - 1) / step);
+}
+
+}  // namespace
+
+std::optional<TripCount> find_trip_count(const ir::Function& f, BlockId header) {
+  if (!heads_loop(f, header)) return std::nullopt;
+  BlockId onward = header;
+  BlockId tester = *std::ranges::max_element(f.blocks[header].predecessors);
+  if (f.blocks[tester].successors.size() == 1 && f.blocks[tester].predecessors.size() == 1) {
+    onward = tester;
+    tester = f.blocks[tester].predecessors[0];
+  }
+  const ir::Block& block = f.blocks[tester];
+  if (block.successors.size() != 2) return std::nullopt;
+  const Value inverse = match_invert(f, block.condition);
+  const Value tested = inverse == Value::None ? block.condition : inverse;
+  const ir::Inst& test = f[tested];
+  if (test.op != Op::Compare) return std::nullopt;
+  const bool goes_on_if_true = (block.successors[0] == onward) == (inverse == Value::None);
+  const bool stepped = f[test.args[0]].op == Op::Add;
+  const Value phi = stepped ? f[test.args[0]].args[0] : test.args[0];
+  const auto counter = match_induction(f, phi);
+  const auto ahead = stepped ? small_constant(f, f[test.args[0]].args[1]) : 0;
+  const auto bound = small_constant(f, test.args[1]);
+  if (!counter || !ahead || !bound || f[phi].block != header) return std::nullopt;
+  const auto holds = static_cast<uint8_t>((test.attribute ^ (goes_on_if_true ? 0 : 7)) & 7);
+  const int64_t first = counter->start + *ahead;
+  const auto repeats = count_while(first, counter->step, holds, *bound);
+  if (!repeats) return std::nullopt;
+  const bool sign_matters = (test.attribute & relation::kSigned) == 0 && holds != relation::kNotEqual;
+  if (sign_matters && std::min({first, first + *repeats * counter->step, *bound}) < 0) return std::nullopt;
+  return TripCount{*repeats + 1, tester, tested, phi, *counter, *ahead};
+}
+
+std::optional<Induction> match_induction(const ir::Function& f, Value phi) {
+  const ir::Inst& inst = f[phi];
+  if (inst.op != Op::Phi || !heads_loop(f, inst.block) || f.operands(inst).size() != 2) return std::nullopt;
+  const size_t back = Loop(f, inst.block).back_edge;
+  const ir::Inst& next = f[inst.args[back]];
+  if (next.op != Op::Add || next.args[0] != phi) return std::nullopt;
+  const auto start = small_constant(f, inst.args[1 - back]);
+  const auto step = small_constant(f, next.args[1]);
+  return start && step && *step != 0 ? std::optional(Induction{*start, *step}) : std::nullopt;
+}
+
+}  // namespace warpsmith::analysis

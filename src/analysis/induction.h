@@ -1,0 +1,35 @@
+// Induction variables with constant steps, and the trip counts that follow from them.
+//
+//   header: %i = phi [0, preheader], [%next, latch]      starts at 0, and steps by 4
+//           %next = add %i, 4
+//           branch (cmp<lt> %next, 64), latch, exit      16 iterations
+//
+// Only natural loops with one back edge count, and only constants so small that nothing wraps.
+#pragma once
+
+#include <optional>
+
+#include "ir/ir.h"
+
+namespace warpsmith::analysis {
+
+struct Induction {
+  int64_t start;
+  int64_t step;
+};
+
+std::optional<Induction> match_induction(const ir::Function& f, ir::Value phi);
+
+// What the test before a loop's back edge says. Any other exit only makes the count an upper bound.
+struct TripCount {
+  int64_t iterations;  // how often the header runs
+  ir::BlockId tester;
+  ir::Value test;     // the tester's condition, or its inverse
+  ir::Value counter;  // the phi that it tests
+  Induction induction;
+  int64_t ahead;  // what the test adds to the counter
+};
+
+std::optional<TripCount> find_trip_count(const ir::Function& f, ir::BlockId header);
+
+}  // namespace warpsmith::analysis

@@ -1,0 +1,168 @@
+#include "compiler/passes.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "analysis/calls.h"
+#include "compiler/assumptions.h"
+#include "compiler/reconvergence.h"
+#include "compiler/steering.h"
+#include "ir/cfg.h"
+#include "ir/validate.h"
+#include "isa/codec.h"
+#include "isa/text.h"
+#include "opt/passes.h"
+
+namespace warpsmith::compiler {
+namespace {
+
+using enum Input;
+
+void simplify(Unit& u) {
+  opt::simplify(u.f);
+  opt::remove_dead_code(u.f);
+}
+
+void tidy(Unit& u) {
+  if (!std::exchange(u.untidy, false)) return;
+  simplify(u);
+  ir::normalise_edges(u.f);
+}
+
+void fuse(Unit& u) {
+  instrument::hide_during(u.f, [&u] { u.untidy |= opt::fuse_multiply_adds(u.f, u.options.fmad); });
+}
+
+void specialise(Unit& u) {
+  if (!u.f.is_kernel || u.options.assumptions.empty()) return;
+  opt::specialise(u.f, known_bytes(u.options.assumptions, u.kernel));
+  simplify(u);
+}
+
+void summarise(Unit& u) {
+  if (!u.f.is_kernel) u.summary = analysis::summarise(u.f);
+}
+
+// From here on only the function's control flow is needed.
+void select(Unit& u) {
+  codegen::select(u.m.emplace(u.f), u.uniformity);
+  u.f.insts = {};
+}
+
+constexpr Pass kPasses[] = {
+    {"direct", 0, Ir, [](Unit& u) { opt::make_accesses_direct(u.f); }},
+    {"reciprocals", 0, Ir, [](Unit& u) { opt::fold_reciprocals(u.f); }},
+    {"simplify", 0, Ir, simplify},
+    {"fuse", 0, Ir, fuse},
+    {"equal-phis", 1, Ir, [](Unit& u) { u.untidy |= opt::merge_equal_phis(u.f); }},
+    {"probe", 0, Ir, [](Unit& u) { u.untidy |= instrument::expand(u.f, u.probes, u.kernel.name); }},
+    {"specialise", 0, Ir, specialise},
+    {"if-convert", 1, Ir, [](Unit& u) { u.untidy |= opt::convert_branches(u.f, u.plan.tuning.if_convert); }},
+    {"rare-paths", 1, Ir, [](Unit& u) { opt::mark_rare_paths(u.f); }},
+    {"normalise", 0, Ir, [](Unit& u) { ir::normalise_edges(u.f); }},
+    {"hoist", 1, NormalisedIr, [](Unit& u) { opt::hoist_invariants(u.f); }, &codegen::Tuning::hoist},
+    {"narrow", 1, NormalisedIr, [](Unit& u) { u.untidy |= opt::narrow_counters(u.f); }},
+    {"barriers", 1, Ir, [](Unit& u) { opt::mark_local_barriers(u.f); }},
+    {"unroll", 2, NormalisedIr, [](Unit& u) { u.untidy |= opt::unroll_loops(u.f, u.plan.tuning.unroll); }},
+    {"resimplify", 1, Ir, tidy},
+    {"vectorise", 2, Ir, [](Unit& u) { u.untidy |= opt::vectorise_accesses(u.f); }},
+    {"pipeline", 2, NormalisedIr, [](Unit& u) { u.untidy |= opt::pipeline_loads(u.f, u.plan.tuning.pipeline); }},
+    {"tidy", 2, Ir, tidy},
+    {"advance", 2, Ir, [](Unit& u) { opt::advance_loads(u.f); }, &codegen::Tuning::advance},
+    {"steer", 1, NormalisedIr, [](Unit& u) { steer(u.f, u.plan.tuning); }},
+    {"summarise", 0, Ir, summarise},
+    {"uniformity", 0, NormalisedIr, [](Unit& u) { u.uniformity = plan_reconvergence(u.f, u.plan, u.footprint); }},
+    {"select", 0, Previous, select},
+    {"preserve", 0, Previous,
+     [](Unit& u) { u.f.recursive ? codegen::preserve_barriers(*u.m, u.uniformity.levels) : void(); }},
+    {"sweep", 0, Previous, [](Unit& u) { codegen::remove_dead_code(*u.m); }},
+    {"guard", 1, Previous, [](Unit& u) { codegen::guard_instead_of_select(*u.m); }, &codegen::Tuning::guard},
+    {"promote", 1, Previous, [](Unit& u) { codegen::use_uniform_datapath(*u.m, u.plan); }, &codegen::Tuning::promote},
+    {"legalise", 0, Previous, [](Unit& u) { codegen::legalise(*u.m, u.plan); }},
+    {"balance-halves", 1, Previous, [](Unit& u) { codegen::balance_halves(*u.m); }},
+    {"balance", 1, Previous, [](Unit& u) { codegen::balance_pipes(*u.m); }, &codegen::Tuning::balance},
+    {"pressure", 0, Previous,
+     [](Unit& u) { codegen::schedule_for_pressure(u.allocation.emplace(*u.m, u.plan, u.footprint.budget)); }},
+    {"spill", 0, Previous, [](Unit& u) { codegen::spill(*u.allocation); }},
+    {"occupancy", 0, Previous, [](Unit& u) { codegen::choose_occupancy(*u.allocation); }},
+    {"schedule", 1, Previous, [](Unit& u) { codegen::schedule_for_latency(*u.allocation); }},
+    {"allocate", 0, Previous, [](Unit& u) { codegen::assign_registers(*u.allocation, u.footprint); }},
+    {"protect", 0, Previous, [](Unit& u) { codegen::protect_matrix_registers(*u.m, u.plan); }},
+    {"emit", 0, Previous, [](Unit& u) { u.listing = codegen::emit(*u.m, u.plan, u.uniformity, u.footprint); }},
+};
+
+struct Order {
+  std::string_view first, then, why;
+};
+
+// Whatever is not here may be changed without harm to anything but speed. The back end's stages are a chain.
+constexpr Order kOrder[] = {
+    {"direct", "reciprocals", "no other pass expects the marks on pointers, which it removes"},
+    {"reciprocals", "simplify", "ptxas counts the uses of a power before it merges equal instructions"},
+    {"simplify", "fuse", "ptxas fuses what is left once constants are folded"},
+    {"fuse", "probe", "a probe's branches would keep a product from its sum"},
+    {"fuse", "specialise", "knowing a value must change no rounding"},
+    {"probe", "if-convert", "a probe that has no code yet keeps its branch"},
+    {"if-convert", "rare-paths", "a cold arm is never converted, however short"},
+    {"rare-paths", "unroll", "a cold loop is not worth unrolling"},
+    {"hoist", "unroll", "invariants would be copied, and would count against the loop's size"},
+    {"narrow", "unroll", "the copies of a counter hide its trip count"},
+    {"barriers", "unroll", "loads overlap only across barriers that it has marked"},
+    {"unroll", "resimplify", "the copies are full of constants to fold"},
+    {"resimplify", "vectorise", "neighbours show only as constant offsets from one base"},
+    {"pipeline", "tidy", "it leaves copies behind, as vectorise does"},
+    {"tidy", "advance", "it counts the instructions that a load takes with it"},
+    {"steer", "summarise", "a summary must hold for the function as it is compiled"},
+    {"summarise", "uniformity", "it is the last pass to change the IR"},
+};
+
+constexpr const Pass* row_of(std::string_view name) { return std::ranges::find(kPasses, name, &Pass::name); }
+
+static_assert(std::ranges::all_of(kOrder,
+                                  [](const Order& order) {
+                                    return row_of(order.first) < row_of(order.then) &&
+                                           row_of(order.then) != std::end(kPasses);
+                                  }),
+              "kPasses breaks a rule of kOrder");
+static_assert(std::all_of(kPasses, row_of("fuse") + 1, [](const Pass& pass) { return pass.level == 0; }),
+              "a result's bits are decided by `fuse`, so nothing before it may depend on -O");
+static_assert(std::none_of(kPasses, row_of("normalise"), [](const Pass& pass) { return pass.input != Ir; }),
+              "a pass that needs normalised edges must follow `normalise`");
+
+}  // namespace
+
+Unit::Unit(const Options& chosen, codegen::Plan& shared, const instrument::Plan& probe_plan,
+           const cubin::Function& image, const ir::Functions& functions, uint32_t index,
+           std::span<ir::Summary> summaries)
+    : options(chosen),
+      plan(shared),
+      probes(probe_plan),
+      kernel(image),
+      f(*functions[index]),
+      footprint(plan.footprints[index]),
+      summary(summaries[index]) {
+  f.callees = summaries;
+  if (summaries.size() > 1) ir::find_cold_blocks(f);
+}
+
+std::span<const Pass> all_passes() { return kPasses; }
+
+const Pass* find_pass(std::string_view name) { return row_of(name) == std::end(kPasses) ? nullptr : row_of(name); }
+
+void validate_after(std::string_view pass, const Unit& unit) try {
+  unit.m ? codegen::validate(*unit.m) : ir::validate(unit.f);
+} catch (const ir::Invalid& invalid) {
+  fail(unit.plan.source.location(invalid.origin), "internal error: invalid IR in '{}' after {}, at %{}: {}",
+       unit.f.name, pass, index_of(invalid.value), invalid.what());
+}
+
+std::string print(const codegen::Listing& listing) {
+  std::string text = listing.name + ":\n";
+  for (isa::Instruction instruction : listing.code) {
+    isa::resolve(instruction);
+    text += fmt::format("  {}\n", isa::to_string(instruction));
+  }
+  return text;
+}
+
+}  // namespace warpsmith::compiler

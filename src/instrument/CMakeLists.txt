@@ -1,0 +1,1 @@
+warpsmith_component(instrument ws_opt ws_translate)

@@ -1,0 +1,242 @@
+// Unrolls loops of one block, so that the scheduler can overlap their iterations.
+//
+// With a known count, the copies go before the original body, which so stays the last iteration and keeps its meaning
+// for the code after the loop. Iterations that do not divide evenly are peeled off in front. Otherwise a loop of copies
+// runs first, for as long as working out the counters ahead shows that all of them are wanted, and a plain one does the
+// rest.
+//
+// Precondition: edges are normalised, and the loop has no call. With an unknown count, threads may part between the two
+// loops, so the body must not poll or communicate, and what is worked out ahead must be pure.
+#include <algorithm>
+#include <utility>
+
+#include "analysis/aliasing.h"
+#include "analysis/induction.h"
+#include "analysis/loops.h"
+#include "ir/builder.h"
+#include "ir/cfg.h"
+#include "opt/passes.h"
+
+namespace warpsmith::opt {
+namespace {
+
+using analysis::LoopBody;
+using ir::BlockId;
+using ir::Op;
+using ir::Value;
+
+constexpr int64_t kMaxFullSize = 320;  // instructions, after unrolling
+constexpr int64_t kMaxPartialSize = 240;
+constexpr int64_t kMaxWordsInFlight = 24;  // more loads than this only cost occupancy
+constexpr int64_t kSmallBody = 24;         // for which the counter and the branch are a large part
+// For loops of unknown count. One with more loads has enough in flight, or its producer has unrolled it.
+constexpr int kIterationsAhead = 4;
+constexpr int64_t kMaxLoadsAhead = 3;
+constexpr size_t kMaxSteering = 10;  // phis and instructions that decide whether it repeats
+
+class Unroller : ir::Builder {
+ public:
+  // `copies` has room for every value that the function had at first.
+  Unroller(ir::Function& function, const analysis::SimpleLoop& loop, unsigned percent, IdVector<Value, Value>& copies)
+      : Builder(function), loop_(loop), header_(loop.header), percent_(percent), copies_(copies) {}
+
+  bool run() {
+    const LoopBody body(f, loop_);
+    if (body.behaviours.has(ir::Effects::kBoundary | ir::Effects::kUnbounded)) return false;
+    if (const auto count = analysis::find_trip_count(f, header_)) {
+      const int64_t factor = choose_factor(count->iterations, body);
+      if (factor < 2 && factor != count->iterations) return false;
+      unroll(count->iterations, factor);
+    } else {
+      if (!waits_for_few_loads(body) || !find_steering()) return false;
+      run_ahead();
+    }
+    return true;
+  }
+
+ private:
+  bool waits_for_few_loads(const LoopBody& body) const {
+    return body.behaviours.empty() && body.loads_overlap && std::ssize(body.loads) <= scaled(kMaxLoadsAhead) &&
+           body.words * kIterationsAhead <= scaled(kMaxWordsInFlight) &&
+           body.size * kIterationsAhead <= scaled(kMaxPartialSize);
+  }
+
+  int64_t choose_factor(int64_t iterations, const LoopBody& body) const {
+    const auto& [size, loads, words, loads_overlap, behaviours] = body;
+    if (iterations * size <= scaled(kMaxFullSize) && iterations * words <= scaled(2 * kMaxWordsInFlight))
+      return iterations;
+    const int64_t most = loads_overlap ? std::min({int64_t{8}, kMaxPartialSize / size, kMaxWordsInFlight / words})
+                         : size <= kSmallBody ? 4
+                                              : 1;
+    return static_cast<int64_t>(
+        std::bit_floor(static_cast<uint64_t>(std::clamp<int64_t>(scaled(most), 1, iterations))));
+  }
+
+  int64_t scaled(int64_t limit) const { return limit * percent_ / 100; }
+
+  Value copy_of(Value value) const {
+    return f[value].block == header_ && index_of(value) < copies_.size() ? copies_[value] : value;
+  }
+
+  // Appends an iteration to `block`. `state` holds the phis' values before it, and then after.
+  void copy_iteration(std::span<const Value> body, std::vector<Value>& state) {
+    const std::vector<Value>& phis = f.blocks[header_].phis;
+    for (size_t i = 0; i < phis.size(); ++i) copies_[phis[i]] = state[i];
+    for (const Value value : body) {
+      const Value copy = append_copy(
+          value, [this](Value operand) { return copy_of(operand); }, copy_of(f[value].guard));
+      for (uint32_t i = 0; i < f[value].results; ++i) copies_[ir::result(value, i)] = ir::result(copy, i);
+    }
+    for (size_t i = 0; i < phis.size(); ++i) state[i] = copy_of(f[phis[i]].args[loop_.back_edge]);
+  }
+
+  std::vector<Value> first_state() const {
+    std::vector<Value> state;
+    for (const Value phi : f.blocks[header_].phis) state.push_back(f[phi].args[loop_.entry_edge]);
+    return state;
+  }
+
+  void unroll(int64_t iterations, int64_t factor) {
+    ir::Block& loop = f.blocks[header_];
+    const std::vector<Value> body = std::exchange(loop.body, {});
+    std::vector<Value> state = first_state(), phis;
+    block = loop_.preheader;
+    for (int64_t i = 0; i < iterations % factor; ++i) copy_iteration(body, state);
+    for (size_t i = 0; i < state.size(); ++i) {
+      ir::Inst phi = f[loop.phis[i]];
+      phi.args[loop_.entry_edge] = state[i];
+      state[i] = phis.emplace_back(f.insts.add(phi));
+    }
+    block = header_;
+    for (int64_t i = 1; i < factor; ++i) copy_iteration(body, state);
+    for (size_t i = 0; i < state.size(); ++i) forward(loop.phis[i], state[i]);
+    loop.phis = std::move(phis);
+    loop.body.insert(loop.body.end(), body.begin(), body.end());
+    if (iterations < 2 * factor) loop.condition = truth(!loop_.repeats_if);
+  }
+
+  // Finds the part of the body that its condition depends on. Says whether that is short and safe to run early.
+  bool find_steering() {
+    const ir::Block& loop = f.blocks[header_];
+
+    std::vector<Value> found;
+    const auto need = [&](Value value) {
+      value = f.producer(value);
+      if (f[value].block == header_ && std::ranges::find(found, value) == found.end()) found.push_back(value);
+    };
+    need(loop.condition);
+    for (size_t next = 0; next < found.size(); ++next) {
+      const ir::Inst& inst = f[found[next]];
+      if (next == kMaxSteering || !analysis::is_speculatable(f, inst)) return false;
+      std::ranges::for_each(f.operands(inst), need);
+    }
+    steering_ = loop.body;
+    std::erase_if(steering_, [&](Value value) { return std::ranges::find(found, value) == found.end(); });
+    return true;
+  }
+
+  // Of the iteration that was last copied.
+  Value repeats() {
+    const Value condition = copy_of(f.blocks[header_].condition);
+    return loop_.repeats_if ? condition : invert(condition);
+  }
+
+  // Whether all of the next iterations run, if the first does.
+  Value look_ahead(std::vector<Value> state) {
+    Value all = truth(true);
+    for (int i = 1; i < kIterationsAhead; ++i) {
+      copy_iteration(steering_, state);
+      all = binary(Op::And, all, repeats());
+    }
+    return all;
+  }
+
+  void branch(Value condition, BlockId yes, BlockId no) {
+    f.blocks[block].condition = condition;
+    f.blocks[block].origin = f.blocks[header_].origin;
+    f.add_edge(block, yes);
+    f.add_edge(block, no);
+  }
+
+  // What the iteration that was last copied has computed.
+  std::vector<Value> copies_of(std::span<const Value> values) const {
+    std::vector<Value> copies;
+    for (const Value value : values) copies.push_back(copy_of(value));
+    return copies;
+  }
+
+  // Copies the body into a loop in `block`, and gives the phis' values for the iteration after.
+  std::vector<Value> copy_loop(std::span<const Value> first, int iterations) {
+    std::vector<Value> state;
+    for (size_t i = 0; i < first.size(); ++i)
+      state.push_back(f.add_phi(block, type(f.blocks[header_].phis[i]), std::array{first[i], first[i]}));
+    for (int i = 0; i < iterations; ++i) copy_iteration(f.blocks[header_].body, state);
+    for (size_t i = 0; i < first.size(); ++i) f[f.blocks[block].phis[i]].args[1] = state[i];
+    return state;
+  }
+
+  // The header itself becomes the block where both new loops end, and each of its values a phi of their copies.
+  void run_ahead() {
+    const BlockId fast = f.add_block(), after_fast = f.add_block(), before_slow = f.add_block(), slow = f.add_block();
+    ir::Block& loop = f.blocks[header_];
+    std::vector<Value> values = loop.phis;
+    for (const Value value : loop.body) {
+      for (uint32_t i = 0; i < f[value].results; ++i) values.push_back(ir::result(value, i));
+    }
+    const std::vector<Value> first = first_state();
+    block = loop_.preheader;
+    f.blocks[block].successors.clear();
+    loop.predecessors.clear();
+    branch(look_ahead(first), fast, before_slow);
+
+    block = fast;
+    std::vector<Value> state = copy_loop(first, kIterationsAhead);
+    const std::vector<Value> from_fast = copies_of(values);
+    const Value goes_on = repeats();
+    branch(binary(Op::And, goes_on, look_ahead(state)), fast, after_fast);
+    block = after_fast;
+    branch(goes_on, before_slow, header_);
+
+    for (size_t i = 0; i < state.size(); ++i)
+      state[i] = f.add_phi(before_slow, type(loop.phis[i]), std::array{first[i], state[i]});
+    f.add_edge(before_slow, block = slow);
+    f.blocks[slow].no_unroll = true;
+    copy_loop(state, 1);
+    branch(repeats(), slow, header_);
+
+    const std::vector<Value> from_slow = copies_of(values);
+    loop.phis.clear();
+    loop.body.clear();
+    block = header_;
+    for (size_t i = 0; i < values.size(); ++i)
+      forward(values[i], f.add_phi(header_, type(values[i]), std::array{from_fast[i], from_slow[i]}));
+    loop.successors = {loop_.exit};
+    loop.condition = Value::None;
+    f.blocks[loop_.latch].predecessors.clear();
+    f.blocks[loop_.latch].successors.clear();
+  }
+
+  const analysis::SimpleLoop& loop_;
+  BlockId header_;
+  unsigned percent_;
+  IdVector<Value, Value>& copies_;
+  std::vector<Value> steering_;
+};
+
+}  // namespace
+
+bool unroll_loops(ir::Function& f, unsigned percent) {
+  const size_t blocks = f.blocks.size(), values = f.insts.size();
+  IdVector<Value, Value> copies;
+  bool changed = false;
+  for (BlockId id = 0; id < blocks; ++id) {
+    const auto loop = analysis::simple_loop_at(f, id);
+    if (!loop || f.blocks[id].no_unroll) continue;
+    copies.resize(values);
+    changed |= Unroller(f, *loop, percent, copies).run();
+  }
+  if (f.blocks.size() != blocks) ir::order_blocks(f);
+  return changed;
+}
+
+}  // namespace warpsmith::opt
