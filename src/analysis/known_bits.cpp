@@ -1,3 +1,11 @@
+// A forward analysis in the domain of LLVM's KnownBits: each bit is known to be 0, known to be 1, or unknown. Sums
+// follow Vishwanathan et al., "Sound, Precise, and Fast Abstract Interpretation with Tristate Numbers" (2022).
+//
+//   %t = special %tid.x     0...0 ??????????
+//   %row = shl %t, 4        0...0 ?????????? 0000     so an access at %row is aligned to 16 bytes
+//
+// It takes one pass, and assumes that blocks are in order. A value that comes round a cycle is unknown, unless it is an
+// induction variable.
 #include "analysis/known_bits.h"
 
 #include <algorithm>

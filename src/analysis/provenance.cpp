@@ -1,7 +1,12 @@
-// An optimistic forward analysis. Phis only ever lose knowledge, and a function that does not settle soon has none.
+// Infers address spaces, as in Wu et al., "gpucc: An Open-Source GPGPU Compiler" (2016). It is an optimistic forward
+// analysis: phis only ever lose knowledge, and a function that does not settle soon has none.
 //
-// An offset is taken to keep a generic pointer in its space, unless it was worked out from another generic pointer. In
-// a cluster only a small constant is, since the shared memory of the other blocks lies a mere 16 MiB away.
+//   %p = pointer<to_generic, shared> ...     a generic pointer to shared memory
+//   %q = add %p, 64L                         still one
+//   %r = select %c, %q, %parameter           unknown
+//
+// Assumes: an offset keeps a generic pointer in its space, unless it was worked out from another generic pointer. In a
+// cluster only a small constant does, since the shared memory of the other blocks lies a mere 16 MiB away.
 #include "analysis/provenance.h"
 
 #include <algorithm>

@@ -1,11 +1,20 @@
-// A reunion need not be at a post-dominator: threads that can no longer reach it withdraw, so that a rare break or
-// return does not keep the others apart for the rest of a loop.
+// Places reconvergence points on the GPU's convergence barriers. Threads join a barrier at a region's start, and wait
+// for each other at its join.
 //
-// Reunions cannot deadlock. Threads wait only for others in earlier blocks, and a thread always waits at the highest
-// level that it belongs to.
+// Assumes: blocks are in order with no critical edge, and every thread at a join has come through its start. A join
+// that an irreducible cycle enters from the side gets no point.
 //
-// Precondition: blocks are in order with no critical edge, and every thread at the join has come through its start. A
-// join that an irreducible cycle enters from the side gets no reunion.
+// The join need not be a post-dominator, as it is in Fung et al., "Dynamic Warp Formation and Scheduling for Efficient
+// GPU Control Flow" (2007). Threads that can no longer reach it break out, so that a rare return does not keep the
+// others apart for the rest of a loop:
+//
+//   b1: branch %p, b2, b4      start: the threads join barrier 0
+//   b2: branch %q, b3, b9      b9 cannot lead to b4, so it begins by breaking out
+//   b3: jump b4
+//   b4: ...                    join: the threads that are left wait here
+//
+// This cannot deadlock. Threads wait only for others in earlier blocks, and a thread always waits at the highest level
+// that it belongs to.
 #include "analysis/reconvergence.h"
 
 #include <algorithm>

@@ -1,15 +1,25 @@
-// Values and control depend on each other, so one sweep over the blocks works out both. It starts from the hope that
-// loops are uniform, and repeats until no back edge says otherwise.
+// Divergence analysis, after Sampaio et al., "Divergence Analysis" (2013), and Rosemann, Moll and Hack, "An Abstract
+// Interpretation for SPMD Divergence on Reducible Control Flow Graphs" (2021). Unlike those it cannot assume that a
+// warp reconverges: that happens only at the points that reconvergence.cpp plans, and only if nothing lets a thread
+// past.
 //
-// Threads are together after a join if they were together at its start, a reunion is planned there, and nothing in
-// between can escape it or be let past it. Blocks between the two are summed up in spans, kept on a stack, so that
+// Assumes: blocks are in order, with no critical edge. A thread counts as gone only at a dead end, from which it exits
+// at once or traps with no help. One that returns, or that calls a function which may exit or wait, lives on.
+//
+//   b0: %p = cmp<lt> %tid, 5           %p varies, so the branch diverges
+//       branch %p, b1, b2
+//   b1: %a = load<global> c[0][0x210]  not converged, so even this load may differ between threads
+//   b2: %v = phi [1, b0], [%a, b1]     converged again, since b0 to b2 is closed; but the phi varies
+//
+// Values and control depend on each other, so one sweep over the blocks works out both. It is optimistic: loops start
+// out uniform, and it repeats until no back edge says otherwise.
+//
+// A warp is converged after a join if it was at the join's start, a reconvergence point is planned there, and nothing
+// in between can escape it or be let past it. The blocks in between are summed up in spans, kept on a stack, so that
 // nested regions cost nothing more.
 //
-// Where a reunion is not certain, every thread may still be bound for the join. The first instruction there that waits
-// for the whole warp can then gather it for good, unless some thread may be waiting at another of the same kind.
-//
-// Precondition: a thread counts as gone only at a dead end, from which it exits at once or traps with no help. One that
-// returns, or that calls a function which may exit or wait, lives on and can still meet the others.
+// Where that is not certain, every thread may still be bound for the join. The first instruction there that waits for
+// the whole warp can then gather it for good, unless some thread may be waiting at another of the same kind.
 #include "analysis/uniformity.h"
 
 #include <algorithm>
@@ -31,26 +41,26 @@ using ir::Op;
 using ir::Value;
 
 constexpr uint32_t kAllBits = ~0U;
-constexpr int kHopefulSweeps = 4;
+constexpr int kOptimisticSweeps = 4;
 
 struct Span {
   BlockId first;
   BlockId farthest = 0;             // target of an edge from inside; a return leads past every block
   BlockId earliest = ir::kNoBlock;  // target of a backward one
-  bool parted = false;              // threads part inside, and have not all met again
-  bool porous = false;              // a thread inside may yield or block, which lets the others go on without it
-  ir::Syncs gatherings;             // the kinds of collective inside, where the warp is apart
+  bool diverged = false;            // threads diverge inside, and have not all met again
+  bool leaky = false;               // a thread inside may yield or block, which lets the others go on without it
+  ir::Syncs gatherings;             // the kinds of collective inside, where the warp is not converged
 };
 
 // Whether a block may run again before its thread lets the others go on. A subroutine may be called in a loop.
 bool may_spin(const ir::Function& f, const Cycles& cycles, BlockId id) { return !f.is_kernel || cycles.may_repeat(id); }
 
 // The instructions whose results may reach a branch, at once or by way of memory or a call.
-IdVector<Value, uint8_t> find_steering_values(const ir::Function& f, const Cycles& cycles) {
-  IdVector<Value, uint8_t> steers(f.insts.size());
+IdVector<Value, uint8_t> find_branch_inputs(const ir::Function& f, const Cycles& cycles) {
+  IdVector<Value, uint8_t> reaches(f.insts.size());
   std::vector<Value> work;
   const auto reach = [&](Value value) {
-    if (std::exchange(steers[f.producer(value)], 1) == 0 && !f.is_leaf(value)) work.push_back(f.producer(value));
+    if (std::exchange(reaches[f.producer(value)], 1) == 0 && !f.is_leaf(value)) work.push_back(f.producer(value));
   };
   const auto reach_operands = [&](const ir::Inst& inst) {
     std::ranges::for_each(f.operands(inst), reach);
@@ -69,7 +79,7 @@ IdVector<Value, uint8_t> find_steering_values(const ir::Function& f, const Cycle
     work.pop_back();
     reach_operands(f[value]);
   }
-  return steers;
+  return reaches;
 }
 
 class Analysis {
@@ -79,11 +89,11 @@ class Analysis {
         cycles_(function),
         reconverges_(reconverges),
         may_yield_(may_yield),
-        together_out_(f_.blocks.size(), true),
+        converged_out_(f_.blocks.size(), true),
         rivals_out_(f_.blocks.size()) {
     result.varying.resize(f_.insts.size());
     result.blocks.resize(f_.blocks.size());
-    for (int sweeps = 1; sweep(sweeps > kHopefulSweeps); ++sweeps) {
+    for (int sweeps = 1; sweep(sweeps > kOptimisticSweeps); ++sweeps) {
     }
     yield_to_doomed_threads();
   }
@@ -93,7 +103,7 @@ class Analysis {
 
  private:
   bool leaves(BlockId id) const { return ir::is_dead_end(f_, id); }
-  bool together_on_edge(BlockId from) const { return together_out_[from] && !result.blocks[from].diverges; }
+  bool converged_on_edge(BlockId from) const { return converged_out_[from] && !result.blocks[from].diverges; }
 
   // Says whether another is needed.
   bool sweep(bool give_up) {
@@ -108,7 +118,7 @@ class Analysis {
       const ir::Block& block = f_.blocks[id];
       for (size_t i = 0; i < block.predecessors.size(); ++i) {
         if (block.predecessors[i] < id || !result.blocks[id].converged) continue;
-        again |= !together_on_edge(block.predecessors[i]);
+        again |= !converged_on_edge(block.predecessors[i]);
         for (const Value phi : block.phis) again |= result.uniform(phi) && !result.uniform(f_.operands(f_[phi])[i]);
       }
     }
@@ -125,16 +135,16 @@ class Analysis {
       span = {inner.first,
               std::max(span.farthest, inner.farthest),
               std::min(span.earliest, inner.earliest),
-              span.parted || inner.parted,
-              span.porous || inner.porous,
+              span.diverged || inner.diverged,
+              span.leaky || inner.leaky,
               span.gatherings | inner.gatherings};
     }
     const bool closed = span.farthest <= id && span.earliest > start && !cycles_.is_reentered(start, id);
     const bool loops_back = heads_cycle(f_, id);
-    const bool certain = span.parted && closed && !span.porous && together_out_[start] && reconverges_ && !loops_back;
+    const bool certain = span.diverged && closed && !span.leaky && converged_out_[start] && reconverges_ && !loops_back;
     if (closed && !loops_back) rivals_ = rivals_out_[start] | span.gatherings;
-    if (span.parted && !loops_back) joins.push_back({start, id, closed, certain});
-    span.parted &= !closed || loops_back;
+    if (span.diverged && !loops_back) joins.push_back({start, id, closed, certain});
+    span.diverged &= !closed || loops_back;
     spans_.push_back(span);
     return certain;
   }
@@ -142,11 +152,11 @@ class Analysis {
   void visit(BlockId id, bool give_up) {
     const ir::Block& block = f_.blocks[id];
     const bool in_step = std::ranges::all_of(
-        block.predecessors, [&](BlockId from) { return together_on_edge(from) && !(give_up && from >= id); });
+        block.predecessors, [&](BlockId from) { return converged_on_edge(from) && !(give_up && from >= id); });
     const bool follows = block.predecessors.size() == 1 && !result.blocks[block.predecessors[0]].diverges;
     rivals_ = follows ? rivals_out_[block.predecessors[0]] : ir::sync::kCollectives;
-    together_ = id == 0 ? f_.is_kernel : (reconverge(id) || in_step) && !block.doomed;
-    result.blocks[id] = {.converged = together_};
+    converged_ = id == 0 ? f_.is_kernel : (reconverge(id) || in_step) && !block.doomed;
+    result.blocks[id] = {.converged = converged_};
     for (const Value phi : block.phis) {
       const auto varies = [this](Value input) { return !result.uniform(input); };
       result.varying[phi] = !in_step || std::ranges::any_of(f_.operands(f_[phi]), varies) ? kAllBits : 0;
@@ -159,10 +169,10 @@ class Analysis {
         visit_operation(value, span);
       }
     }
-    together_out_[id] = together_;
-    rivals_out_[id] = together_ ? ir::Syncs() : rivals_;
+    converged_out_[id] = converged_;
+    rivals_out_[id] = converged_ ? ir::Syncs() : rivals_;
     const bool stays = std::ranges::none_of(block.successors, [this](BlockId next) { return leaves(next); });
-    span.parted |= result.blocks[id].diverges = stays && !result.uniform(block.condition);
+    span.diverged |= result.blocks[id].diverges = stays && !result.uniform(block.condition);
     for (const BlockId next : block.successors) {
       if (!leaves(next)) span.farthest = std::max(span.farthest, next);
       if (next <= id) span.earliest = std::min(span.earliest, next);
@@ -178,36 +188,36 @@ class Analysis {
     const ir::Summary does = f_.summary(inst);
     const Effects effects = does.effects;
     const ir::Syncs gatherings = does.sync & ir::sync::kCollectives;
-    if (together_) rivals_ = {};
-    if (!together_ && !f_.blocks[inst.block].doomed &&
+    if (converged_) rivals_ = {};
+    if (!converged_ && !f_.blocks[inst.block].doomed &&
         (effects.has(Effects::kAligned) || can_gather_warp(inst, gatherings))) {
       result.gathers_warp.push_back(value);
-      together_ = true;
+      converged_ = true;
     }
     const bool agree = agrees(inst, effects);
     for (uint32_t i = 0; i < inst.results; ++i) result.varying[ir::result(value, i)] = agree ? 0 : kAllBits;
     if (inst.op == Op::Special) result.varying[value] = special_bits(inst.as<ir::SpecialId>());
     if (inst.op == Op::Shuffle && shuffle_agrees(inst)) result.varying[value] = 0;
     if (inst.op == Op::Call) {
-      together_ = false;
-      span.parted = true;
+      converged_ = false;
+      span.diverged = true;
     }
     const bool polls = may_yield_ && inst.op != Op::Call && may_spin(f_, cycles_, inst.block) && is_poll(does);
-    if (together_) {
+    if (converged_) {
       if (polls) converged_polls_.push_back(value);
       return;
     }
     span.gatherings |= gatherings;
     rivals_ |= gatherings;
-    span.porous |= effects.has(Effects::kYields | Effects::kBlocks);
-    if (polls && may_steer(value)) result.blocks[inst.block].yields = span.porous = true;
+    span.leaky |= effects.has(Effects::kYields | Effects::kBlocks);
+    if (polls && may_reach_branch(value)) result.blocks[inst.block].yields = span.leaky = true;
   }
 
-  // A warp that counts as together may still have threads on their way to a trap, which a spin loop must not starve.
-  // All the others yield at once, so they stay together.
+  // A warp that counts as converged may still have threads on their way to a trap, which a spin loop must not starve.
+  // All the others yield at once, so they stay converged.
   void yield_to_doomed_threads() {
     for (const Value poll : converged_polls_) {
-      if (f_[poll].block >= first_with_doomed_ && may_steer(poll)) result.blocks[f_[poll].block].yields = true;
+      if (f_[poll].block >= first_with_doomed_ && may_reach_branch(poll)) result.blocks[f_[poll].block].yields = true;
     }
   }
 
@@ -223,15 +233,15 @@ class Analysis {
     return *polls_behind_fence_;
   }
 
-  bool may_steer(Value value) {
-    if (steers_.size() == 0) steers_ = find_steering_values(f_, cycles_);
-    return steers_[value] != 0;
+  bool may_reach_branch(Value value) {
+    if (branch_inputs_.size() == 0) branch_inputs_ = find_branch_inputs(f_, cycles_);
+    return branch_inputs_[value] != 0;
   }
 
   bool agrees(const ir::Inst& inst, Effects effects) const {
     if (!is_opaque(inst.op) || effects.agreement == ir::Agreement::Never || !result.uniform(inst.guard)) return false;
     if (effects.agreement == ir::Agreement::Briefly) return true;
-    if (!effects.pure() && !together_) return false;
+    if (!effects.pure() && !converged_) return false;
     const auto operands = f_.operands(inst);
     if (effects.agreement == ir::Agreement::Always)
       return operands.empty() || result.uniform(operands.back());  // the mask
@@ -242,7 +252,7 @@ class Analysis {
   // Operands: value, lane, clamp and mask.
   bool shuffle_agrees(const ir::Inst& inst) const {
     const auto operands = f_.operands(inst);
-    if (!together_ || operands.size() != 4 || !is_bits(f_, operands[3], kAllBits)) return false;
+    if (!converged_ || operands.size() != 4 || !is_bits(f_, operands[3], kAllBits)) return false;
     return f_.operation(inst).mode == ir::Mode::Index && result.uniform(operands[1]) && is_bits(f_, operands[2], 31);
   }
 
@@ -279,29 +289,30 @@ class Analysis {
   const ir::Function& f_;
   const Cycles cycles_;
   bool reconverges_, may_yield_;
-  std::vector<bool> together_out_;  // before the block's branch
+  std::vector<bool> converged_out_;  // before the block's branch
   // The kinds of gathering at which a thread may wait instead of coming here: all, unless every thread is bound for
   // here.
   std::vector<ir::Syncs> rivals_out_;
   ir::Syncs rivals_;
   std::vector<Span> spans_;
-  IdVector<Value, uint8_t> steers_;
+  IdVector<Value, uint8_t> branch_inputs_;
   std::optional<bool> polls_behind_fence_;
   std::vector<Value> converged_polls_;
   BlockId first_with_doomed_ = ir::kNoBlock;  // from here on, threads that are bound for a trap may be waiting to run
-  bool together_ = true;
+  bool converged_ = true;
 };
 
 }  // namespace
 
 Uniformity find_uniformity(const ir::Function& f, unsigned max_levels) {
-  // A yield would let threads past a reunion. Lockstep code waits for its own warp only where a reunion lets it run.
+  // A yield would let threads past a reconvergence point. Lockstep code waits for its own warp only where one lets it
+  // run.
   const bool may_yield = !f.lockstep || max_levels == 0;
-  Analysis hopeful(f, true, may_yield);
-  if (plan_reconvergence(f, hopeful.joins, max_levels, hopeful.result)) return std::move(hopeful.result);
-  Analysis wary(f, false, may_yield);
-  plan_reconvergence(f, wary.joins, max_levels, wary.result);
-  return std::move(wary.result);
+  Analysis optimistic(f, true, may_yield);
+  if (plan_reconvergence(f, optimistic.joins, max_levels, optimistic.result)) return std::move(optimistic.result);
+  Analysis cautious(f, false, may_yield);
+  plan_reconvergence(f, cautious.joins, max_levels, cautious.result);
+  return std::move(cautious.result);
 }
 
 }  // namespace warpsmith::analysis

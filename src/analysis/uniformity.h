@@ -1,21 +1,21 @@
-// Which values a warp's threads agree on, where they run together, and where to bring them together again.
+// Which values a warp's threads agree on, where they are converged, and where to reconverge them.
 #pragma once
 
 #include "ir/ir.h"
 
 namespace warpsmith::analysis {
 
-// Threads that leave `start` meet again at the top of `join`, or withdraw on an edge that cannot lead there.
+// Threads that leave `start` meet again at the top of `join`, or break out on an edge that cannot lead there.
 struct ReconvergencePoint {
   ir::BlockId start;
   ir::BlockId join;
-  uint8_t level;                    // above that of every reunion whose threads may still be awaited here
-  std::vector<ir::BlockId> breaks;  // blocks, each with one predecessor, that begin by withdrawing
+  uint8_t level;                    // above that of every point whose threads may still be awaited here
+  std::vector<ir::BlockId> breaks;  // blocks, each with one predecessor, that begin by breaking out
 };
 
 struct BlockConvergence {
   bool converged = false;  // on entry, all of the warp's live threads are here together
-  bool diverges = false;   // its branch may part them
+  bool diverges = false;   // its branch may diverge
   bool yields = false;     // it polls in a loop that may be waiting for another thread of its warp
 };
 
@@ -30,7 +30,7 @@ struct Uniformity {
   bool uniform(ir::Value value) const { return varying[value] == 0; }
 };
 
-// Needs blocks in order and no critical edge. Plans reunions on at most `max_levels` levels.
+// Needs blocks in order and no critical edge. Plans reconvergence points on at most `max_levels` levels.
 Uniformity find_uniformity(const ir::Function& f, unsigned max_levels);
 
 }  // namespace warpsmith::analysis

@@ -17,7 +17,7 @@ void steer(ir::Function& f, const codegen::Tuning& tuning) {
   if (tuning.interleave != 0) opt::interleave_blocks(f, tuning.interleave, tuning.row);
   if (looks_ahead) {
     opt::prefetch_ahead(f, {.blocks = {tuning.ahead_x, tuning.ahead_y, tuning.ahead_z},
-                            .trips = tuning.ahead_trips,
+                            .iterations = tuning.ahead_trips,
                             .early = tuning.early,
                             .most = tuning.ahead_loads,
                             .skipped = tuning.ahead_skips});

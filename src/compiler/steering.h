@@ -1,4 +1,4 @@
-// Runs the passes of opt/steer that a Tuning asks for. Private to this folder.
+// Runs the passes of opt/memory/steer.h that a Tuning asks for. Private to this folder.
 #pragma once
 
 #include "codegen/tuning.h"

@@ -70,8 +70,8 @@ class Analysis {
     for (const Value phi : block.phis) {
       for (size_t i = 0; i < block.predecessors.size(); ++i) {
         if ((block.predecessors[i] >= id) != backward) continue;
-        const bool same_trip = !backward && block.loop != id && !f_.irreducible;
-        need(f_.operands(f_[phi])[i], same_trip ? along(table[phi], block.predecessors[i], id) : kAlways);
+        const bool same_iteration = !backward && block.loop != id && !f_.irreducible;
+        need(f_.operands(f_[phi])[i], same_iteration ? along(table[phi], block.predecessors[i], id) : kAlways);
       }
     }
   }

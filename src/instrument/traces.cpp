@@ -1,11 +1,11 @@
-// Traces. Reading the clock is nearly free, but even one thread's store on each trip slows a loop that is bound by its
-// loads by 5%. So in a loop each lane of a warp keeps one span in registers, and they write theirs together when none
-// has room for another, and when they leave.
+// Traces. Reading the clock is nearly free, but even one thread's store on each iteration slows a loop that is bound by
+// its loads by 5%. So in a loop each lane of a warp keeps one span in registers, and they write theirs together when
+// none has room for another, and when they leave.
 //
 // One thread, the leader, finds the room. It takes a chunk with an atomic, and uses that for several writes. Where
 // the function starts with a region, it asks for the first chunk there, so that the region's work hides the wait.
 //
-// All of this works on whichever threads are here, and no branch parts them, so it needs no reunion.
+// All of this works on whichever threads are here, and no branch diverges, so nothing has to reconverge.
 #include <algorithm>
 #include <map>
 #include <set>

@@ -31,7 +31,8 @@ bool only_exits(const Function& f, BlockId block);
 // Whether the other threads of a warp may take one that enters this block as gone.
 inline bool is_dead_end(const Function& f, BlockId block) { return f.blocks[block].doomed || only_exits(f, block); }
 
-// Cooper, Harvey and Kennedy's algorithm, on nodes in reverse postorder. Node 0 is the root and its own dominator.
+// Cooper, Harvey and Kennedy, "A Simple, Fast Dominance Algorithm" (2001), on nodes in reverse postorder.
+// Node 0 is the root and its own dominator.
 // `for_inputs(node, visit)` visits the nodes with an edge to it, best from last to first.
 template <typename ForInputs>
 std::vector<uint32_t> find_dominators(uint32_t nodes, ForInputs for_inputs) {

@@ -1,4 +1,11 @@
 // Numbers blocks, and finds dominators and loops. Only natural loops count: analysis/cycles.h knows the other cycles.
+//
+// Loops are found innermost first, by collapsing each into its header with union-find (Tarjan, "Testing Flow Graph
+// Reducibility", 1974). The reverse postorder is then changed just enough to make each loop a run of numbers:
+//
+//   entry, header, exit, latch     becomes     entry, header, latch, exit
+//
+// so that "is this block in that loop?" is two comparisons. The entry must have no predecessor.
 #include <algorithm>
 #include <numeric>
 #include <utility>

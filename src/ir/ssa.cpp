@@ -1,7 +1,11 @@
-// Builds pruned SSA, a variable at a time.
+// Builds pruned SSA, a variable at a time. Like Braun et al., "Simple and Efficient Construction of Static Single
+// Assignment Form" (2013), it works back from the reads and needs no dominance frontiers. Unlike them it has the whole
+// graph in order, so it never recurses, and makes no trivial phi for a loop that leaves the variable alone.
 //
-// Precondition: the entry has no predecessor. Only a natural loop that does not write a variable can do without a phi,
-// so each other retreating edge gets one.
+//   b0: x = 1       b1: x = 2       b2, after both: read x     gives     b2: phi [1, b0], [2, b1]
+//
+// Assumes: the entry has no predecessor. Only a natural loop that does not write a variable can do without a phi, so
+// each other retreating edge gets one.
 #include "ir/ssa.h"
 
 #include <algorithm>

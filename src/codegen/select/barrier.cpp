@@ -91,7 +91,7 @@ void select_phase_test(Selector& s, const Intrinsic& call) {
     s.f[call.value].guard == Value::None ? act_where(s, condition, opcode, args) : s.act(opcode, args);
   };
   Reg done = test(when(call.has(Flag::MayWait), Mod::TRYWAIT));
-  // The limit is a hint, and a sleep that only some threads took would part the warp.
+  // The limit is a hint, and a sleep that only some threads took would make the warp diverge.
   if (call.given(2) && s.f[call.value].guard == Value::None && s.converged && s.uniform(call.result())) {
     only_if(!Src(done), "NANOSLEEP.SYNCS"_op, {any(s.word(call[2]))});
     done = test(Mod::None);

@@ -1,6 +1,6 @@
-// A warp's matrix products, and the moves of 8x8 tiles that feed them.
+// A warp's MMAs, and the moves of 8x8 matrices that feed them.
 //
-// Hopper's tensor cores lack fp8, 4-bit integers and xor for mma. Those are made of wider products, grouped as ptxas
+// Hopper's tensor cores lack fp8, 4-bit integers and xor for mma. Those are made of wider MMAs, grouped as ptxas
 // groups them so that sums round alike.
 #include "codegen/select/system.h"
 
@@ -99,7 +99,7 @@ Regs Mma::native(const isa::Opcode& opcode, Run a, Run b, Run c, Reg metadata, u
   return d;
 }
 
-// Odd and even nibbles make two products of bytes. A signed nibble is its byte's top half, which scales the sum by 16.
+// Odd and even nibbles make two MMAs of bytes. A signed nibble is its byte's top half, which scales the sum by 16.
 Regs Mma::of_nibbles(Run a, Run b, Run c) {
   const auto spread = [this](Run words, Format type, bool odd) {
     const bool is_signed = ir::is_signed(type);
@@ -156,7 +156,7 @@ Reg Mma::metadata_by_halves() {
   return s.permute(upper, chunks_of_row(1), 0x6420);
 }
 
-// The low and high halves of each word make two products of f16, and C is added last.
+// The low and high halves of each word make two MMAs of f16, and C is added last.
 Regs Mma::of_fp8(Run a, Run b, Run c) {
   const auto widen = [this](Run words, Format type, Mod half) {
     return each(words, [&](Reg word) {

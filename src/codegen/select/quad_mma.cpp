@@ -1,6 +1,6 @@
 // mma.m8n8k4 of halves, for which Hopper has no instruction: shuffles and scalar arithmetic, summed in ptxas's order.
 //
-// A warp computes four products. Each belongs to a pair of quads, 16 lanes apart, whose eight threads hold one matrix.
+// A warp computes four MMAs. Each belongs to a pair of quads, 16 lanes apart, whose eight threads hold one matrix.
 #include "codegen/select/system.h"
 
 namespace warpsmith::codegen {

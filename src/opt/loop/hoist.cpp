@@ -1,4 +1,5 @@
-// Producers have hoisted what they could see. This is for what expansions add, such as a divisor's reciprocal.
+// Loop-invariant code motion. Producers have hoisted what they could see, so this is for what expansions add, such as
+// a divisor's reciprocal.
 //
 // Precondition: edges are normalised, so each natural loop has a preheader. Only pure instructions move, and no load
 // does, so it does not matter what the loop calls, polls or writes. An irreducible cycle is no loop here.
@@ -17,7 +18,7 @@ using ir::Value;
 
 constexpr int kMaxLevels = 4;
 
-// Leaves only loops that would have run it on every pass.
+// Leaves only loops that would have run it on every iteration.
 BlockId outermost_place(const ir::Function& f, const ir::Inst& inst) {
   BlockId place = inst.block;
   for (int level = 0; level < kMaxLevels && f.blocks[place].loop != kNoBlock; ++level) {

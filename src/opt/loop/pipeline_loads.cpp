@@ -1,4 +1,9 @@
-// Makes a loop of one block load each pass's data during the pass before, so that its work hides the wait.
+// Software pipelining in two stages (Lam, "Software Pipelining", 1988), of loads alone. A loop of one block loads each
+// iteration's data during the one before, so that its work hides the wait:
+//
+//   loop: x = load p[i]                  x = load p[0]
+//         work(x)              gives     loop: work(x)
+//         again if ++i < n                     x = load p[i + 1] if i + 1 < n;  again if ++i < n
 //
 // The first loads go before the loop. The others go at the end of the body, guarded by its own test, so no load runs
 // that would not have. From there the scheduler lifts them as soon as the old data has been read.
@@ -22,8 +27,9 @@ using ir::BlockId;
 using ir::Op;
 using ir::Value;
 
-constexpr size_t kLeastBody = 48;  // besides those. A shorter one hides too little, and unrolling has served it
-constexpr size_t kMaxSlice = 48;   // instructions that the loads take with them
+constexpr size_t kLeastBody =
+    48;  // instructions besides the loads'. A shorter one hides too little, and unrolling has served it
+constexpr size_t kMaxSlice = 48;  // instructions that the loads take with them
 constexpr int64_t kLeastIterations = 3;
 
 class Pipeliner : ir::Builder {
@@ -62,7 +68,7 @@ class Pipeliner : ir::Builder {
     return slice_.size() <= kMaxSlice;
   }
 
-  // Appends the loads of the pass that an edge leads to, and gives their results.
+  // Appends the loads of the iteration that an edge leads to, and gives their results.
   std::vector<Value> copy_loads(size_t edge, Value taken) {
     HashMap<Value, Value> copies;
     for (const Value phi : f.blocks[header_].phis) copies[phi] = f[phi].args[edge];

@@ -1,12 +1,16 @@
 // Unrolls loops of one block, so that the scheduler can overlap their iterations.
 //
 // With a known count, the copies go before the original body, which so stays the last iteration and keeps its meaning
-// for the code after the loop. Iterations that do not divide evenly are peeled off in front. Otherwise a loop of copies
-// runs first, for as long as working out the counters ahead shows that all of them are wanted, and a plain one does the
-// rest.
+// for the code after the loop. Iterations that do not divide evenly are peeled off in front.
 //
-// Precondition: edges are normalised, and the loop has no call. With an unknown count, threads may part between the two
-// loops, so the body must not poll or communicate, and what is worked out ahead must be pure.
+// With an unknown count it needs no formula for the count, unlike Davidson and Jinturkar, "Aggressive Loop Unrolling in
+// a Retargetable, Optimizing Compiler" (1996). It runs the exit test ahead instead:
+//
+//   while the next four iterations will all run:  body; body; body; body
+//   while one will:                               body
+//
+// Precondition: edges are normalised, and the loop has no call. With an unknown count, threads may diverge between the
+// two loops, so the body must not poll or communicate, and what is run ahead must be speculatable.
 #include <algorithm>
 #include <utility>
 
@@ -22,7 +26,7 @@ namespace {
 
 using analysis::LoopBody;
 using ir::BlockId;
-using ir::Op;
+
 using ir::Value;
 
 constexpr int64_t kMaxFullSize = 320;  // instructions, after unrolling
@@ -32,7 +36,7 @@ constexpr int64_t kSmallBody = 24;         // for which the counter and the bran
 // For loops of unknown count. One with more loads has enough in flight, or its producer has unrolled it.
 constexpr int kIterationsAhead = 4;
 constexpr int64_t kMaxLoadsAhead = 3;
-constexpr size_t kMaxSteering = 10;  // phis and instructions that decide whether it repeats
+constexpr size_t kMaxExitTest = 10;  // phis and instructions that decide whether it repeats
 
 class Unroller : ir::Builder {
  public:
@@ -48,7 +52,7 @@ class Unroller : ir::Builder {
       if (factor < 2 && factor != count->iterations) return false;
       unroll(count->iterations, factor);
     } else {
-      if (!waits_for_few_loads(body) || !find_steering()) return false;
+      if (!waits_for_few_loads(body) || !find_exit_test()) return false;
       run_ahead();
     }
     return true;
@@ -116,7 +120,7 @@ class Unroller : ir::Builder {
   }
 
   // Finds the part of the body that its condition depends on. Says whether that is short and safe to run early.
-  bool find_steering() {
+  bool find_exit_test() {
     const ir::Block& loop = f.blocks[header_];
 
     std::vector<Value> found;
@@ -127,11 +131,11 @@ class Unroller : ir::Builder {
     need(loop.condition);
     for (size_t next = 0; next < found.size(); ++next) {
       const ir::Inst& inst = f[found[next]];
-      if (next == kMaxSteering || !analysis::is_speculatable(f, inst)) return false;
+      if (next == kMaxExitTest || !analysis::is_speculatable(f, inst)) return false;
       std::ranges::for_each(f.operands(inst), need);
     }
-    steering_ = loop.body;
-    std::erase_if(steering_, [&](Value value) { return std::ranges::find(found, value) == found.end(); });
+    exit_test_ = loop.body;
+    std::erase_if(exit_test_, [&](Value value) { return std::ranges::find(found, value) == found.end(); });
     return true;
   }
 
@@ -145,8 +149,8 @@ class Unroller : ir::Builder {
   Value look_ahead(std::vector<Value> state) {
     Value all = truth(true);
     for (int i = 1; i < kIterationsAhead; ++i) {
-      copy_iteration(steering_, state);
-      all = binary(Op::And, all, repeats());
+      copy_iteration(exit_test_, state);
+      all = binary(ir::Op::And, all, repeats());
     }
     return all;
   }
@@ -193,7 +197,7 @@ class Unroller : ir::Builder {
     std::vector<Value> state = copy_loop(first, kIterationsAhead);
     const std::vector<Value> from_fast = copies_of(values);
     const Value goes_on = repeats();
-    branch(binary(Op::And, goes_on, look_ahead(state)), fast, after_fast);
+    branch(binary(ir::Op::And, goes_on, look_ahead(state)), fast, after_fast);
     block = after_fast;
     branch(goes_on, before_slow, header_);
 
@@ -220,7 +224,7 @@ class Unroller : ir::Builder {
   BlockId header_;
   unsigned percent_;
   IdVector<Value, Value>& copies_;
-  std::vector<Value> steering_;
+  std::vector<Value> exit_test_;
 };
 
 }  // namespace

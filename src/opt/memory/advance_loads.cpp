@@ -1,4 +1,5 @@
-// Starts a load before a short branching region instead of after it.
+// Starts a load before a short branching region instead of after it, so that the region hides its latency. The
+// scheduler cannot, since it works within blocks.
 //
 // Precondition: every thread that enters the region gets to the load, once, and no other thread does. So the region has
 // one entry and one exit, and holds no call that may exit and no loop that may wait. Nothing in it writes what the load

@@ -1,5 +1,7 @@
 // The GPU starts blocks in the order of their numbers. Permuting the numbers changes which of them run together, and so
 // share lines of L2 and pages of DRAM.
+//
+// Precondition: is_free_of_block_order() holds for every function of the kernel.
 #include <algorithm>
 #include <utility>
 

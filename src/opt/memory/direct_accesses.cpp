@@ -1,4 +1,5 @@
-// A generic access finds its space at run time, takes a 64-bit address, and may touch anything. A direct one does not.
+// Makes generic accesses direct. A generic one finds its space at run time, takes a 64-bit address,
+// and may touch anything.
 //
 // Precondition: provenance proves the space, and for shared memory the block. Nothing that was added to the pointer on
 // the way may be the distance to another.
@@ -45,7 +46,7 @@ class Director : ir::Builder {
     for (Value& operand : f.operands(f[value])) operand = unmarked(operand);
   }
 
-  // Only these atomics exist in every space. A cache policy goes only with a 64-bit address.
+  // Only 32-bit integer atomics exist in every space. A cache policy goes only with a 64-bit address.
   bool has_direct_form(const ir::Inst& inst) const {
     const bool atomic = inst.op == Op::Atomic || inst.op == Op::AtomicReduce || inst.op == Op::CompareSwap;
     if (!atomic && kind_of(inst.op) != ir::Kind::Access) return false;

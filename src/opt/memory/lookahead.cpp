@@ -1,8 +1,11 @@
-// Prefetches into L2 what will be loaded later: by another block, on another trip of a loop, or further down the
-// kernel.
+// Prefetches into L2 what will be loaded later: by another block, in another iteration of a loop, or further down the
+// kernel. Compare Mowry, Lam and Gupta, "Design and Evaluation of a Compiler Algorithm for Prefetching" (1992).
 //
 // The address of a future load is found by computing the present one's again, from another block number or other values
-// of the loop's counters. It need only be a good guess: a prefetch changes no result, and faults at no address.
+// of the loop's counters: for `p + 1024 * %ctaid.x`, the third block on loads 3,072 bytes further.
+//
+// Precondition: edges are normalised, and the graph is reducible. The address need only be a good guess, since a
+// prefetch changes no result and faults at no address; but nothing is ever loaded to find it.
 #include <algorithm>
 #include <map>
 #include <optional>
@@ -29,9 +32,9 @@ constexpr int64_t kSectorBytes = 32;
 // A future, as seen from the present place.
 struct Future {
   enum Kind : uint8_t {
-    Block,  // at the same place, `distance` blocks along `axis`
-    Trip,   // at the same place, `distance` trips on in `loop`
-    Later,  // at the load's own place, on trip number `distance` of `loop` and the first of any other
+    Block,      // at the same place, `distance` blocks along `axis`
+    Iteration,  // at the same place, `distance` iterations on in `loop`
+    Later,      // at the load's own place, on iteration number `distance` of `loop` and the first of any other
   };
   Kind kind;
   uint32_t distance;
@@ -55,7 +58,7 @@ class Forecaster {
   Value value(Value now, unsigned depth = 0) {
     if (now == Value::None || f_.is_leaf(now)) return now;
     if (depth > kMaxDepth) return Value::None;
-    if (future_.kind == Future::Trip && !is_in_loop(now)) return now;
+    if (future_.kind == Future::Iteration && !is_in_loop(now)) return now;
     if (const auto known = values_.find(now); known != values_.end()) return known->second;
     const Value then = f_[now].op == Op::Phi ? phi(now, depth + 1) : recompute(now, depth + 1);
     return values_[now] = then;
@@ -73,7 +76,7 @@ class Forecaster {
     return f_.operands(f_[phi])[from_latch ? loop.back_edge : loop.entry_edge];
   }
 
-  // The invariant terms that each trip adds to a counter; none if it is no counter.
+  // The invariant terms that each iteration adds to a counter; none if it is no counter.
   std::vector<Value> steps(Value phi) const {
     std::vector<Value> terms;
     if (f_[phi].block != future_.loop) return {};
@@ -88,8 +91,8 @@ class Forecaster {
 
   Value phi(Value now, unsigned depth) {
     if (!heads_loop(now) || b_.type(now) == Type::Pred) return future_.kind == Future::Block ? now : Value::None;
-    const Value start = future_.kind == Future::Trip ? now : input(now, false);
-    Value then = future_.kind == Future::Trip ? now : value(start, depth);
+    const Value start = future_.kind == Future::Iteration ? now : input(now, false);
+    Value then = future_.kind == Future::Iteration ? now : value(start, depth);
     if (then == Value::None) return then;
     if (future_.kind == Future::Block) return then == start ? now : b_.add(now, b_.binary(Op::Sub, then, start));
     if (future_.kind == Future::Later && (future_.distance == 0 || f_[now].block != future_.loop)) return then;
@@ -123,7 +126,7 @@ class Forecaster {
 
   // How much a value will have grown, if that is a constant as long as nothing overflows. It then needs no instruction.
   std::optional<int64_t> change(Value now, unsigned depth) {
-    if (f_.is_leaf(now) || (future_.kind == Future::Trip && !is_in_loop(now))) return 0;
+    if (f_.is_leaf(now) || (future_.kind == Future::Iteration && !is_in_loop(now))) return 0;
     if (depth > kMaxDepth) return std::nullopt;
     if (const auto known = changes_.find(now); known != changes_.end()) return known->second;
     const auto found = find_change(now, depth + 1);
@@ -190,7 +193,8 @@ class Prefetcher : ir::Builder {
         if (wanted_.blocks[axis] != 0) look_ahead(loads, {Future::Block, wanted_.blocks[axis], axis});
       }
       const BlockId loop = f.blocks[block].loop;
-      if (wanted_.trips != 0 && loop != ir::kNoBlock) look_ahead(loads, {Future::Trip, wanted_.trips, -1, loop});
+      if (wanted_.iterations != 0 && loop != ir::kNoBlock)
+        look_ahead(loads, {Future::Iteration, wanted_.iterations, -1, loop});
     }
     block = 0;
     const std::vector<Value> rest = std::exchange(f.blocks[0].body, {});
@@ -252,11 +256,11 @@ class Prefetcher : ir::Builder {
 
   void prefetch_early() {
     size_t count = 0;
-    for (uint32_t trip = 0; trip < wanted_.early; ++trip) {
+    for (uint32_t iteration = 0; iteration < wanted_.early; ++iteration) {
       for (const Load& load : late_) {
         const BlockId loop = f.blocks[f[load.value].block].loop;
-        if (!load.waits || (trip != 0 && loop == ir::kNoBlock)) continue;
-        Forecaster forecaster(*this, {Future::Later, trip, -1, loop});
+        if (!load.waits || (iteration != 0 && loop == ir::kNoBlock)) continue;
+        Forecaster forecaster(*this, {Future::Later, iteration, -1, loop});
         const Value address = forecaster.address(load.address);
         if (address != Value::None) prefetch(address, forecaster.value(f[load.value].guard));
         if (++count == kMostEarly) return;

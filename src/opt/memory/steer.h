@@ -27,8 +27,8 @@ void set_eviction(ir::Function& f, ir::Op op, EvictionChoice choice, Arrays skip
 // What to bring into L2 before it is loaded. Nothing that is 0 is done.
 struct Lookahead {
   std::array<uint16_t, 3> blocks;  // what the block this much further on in the grid will load
-  uint16_t trips;                  // what a loop will load this many trips later
-  uint16_t early;                  // on entry, what the kernel will load later, for this many trips of a loop
+  uint16_t iterations;             // what a loop will load this many iterations later
+  uint16_t early;                  // on entry, what the kernel will load later, for this many iterations of a loop
   uint16_t most;                   // prefetches for one array in one basic block
   Arrays skipped;
 };

@@ -1,8 +1,11 @@
 // Merges neighbouring words of shared or local memory into one access, where known bits prove it aligned. Loads meet at
-// the first of them and stores at the last.
+// the first of them, and stores at the last:
 //
-// Precondition: the accesses are weak, lie in one block, and share a base and a guard. A load passes no write to on-
-// chip memory and no call. A store passes nothing that may read or overwrite it, or end the thread.
+//   %a = load<shared, bytes=4> %row
+//   %b = load<shared, bytes=4> %row + 4     gives     %a, %b = load<shared, bytes=8> %row
+//
+// Precondition: the accesses are weak, lie in one block, and share a base and a guard. A load passes no call, and no
+// write to on-chip memory. A store passes nothing that may read or overwrite it, or end the thread.
 #include <algorithm>
 #include <optional>
 #include <tuple>

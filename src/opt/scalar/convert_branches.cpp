@@ -1,5 +1,9 @@
-// If-conversion. Pure instructions run whichever way the branch would have gone, the others get a guard, and phis
-// become selections. Selection later turns some of those back into guards.
+// If-conversion (Allen et al., "Conversion of Control Dependence to Data Dependence", 1983). Pure instructions run
+// whichever way the branch would have gone, the others get a guard, and phis become selections:
+//
+//   branch %p, b1, b2                              %a = add %x, 1
+//   b1: %a = add %x, 1; store %q, %a     gives     store %q, %a if %p
+//   b2: %v = phi [%x, b0], [%a, b1]                %v = select %p, %a, %x
 //
 // Precondition: only the branch enters an arm, and the arm has no call and nothing that waits for or communicates with
 // other threads. A pure instruction cannot fault, so it may run where the program would not have run it. A load never
@@ -25,8 +29,8 @@ using ir::Value;
 // together with its neighbours.
 constexpr unsigned kBudget = 10;
 constexpr unsigned kBudgetWithLoad = 24;
-// Where threads part, a warp often runs both arms anyway.
-constexpr unsigned kBudgetIfParting = 20;
+// Where threads diverge, a warp often runs both arms anyway.
+constexpr unsigned kBudgetIfDivergent = 20;
 constexpr int kMaxNesting = 3;
 
 class Converter : ir::Builder {
@@ -63,7 +67,7 @@ class Converter : ir::Builder {
   bool affordable(std::span<const BlockId> arms) const {
     unsigned cost = 0;
     const bool both_work = arms.size() == 2 && !f.blocks[arms[0]].body.empty() && !f.blocks[arms[1]].body.empty();
-    unsigned budget = both_work && tests_data(f.blocks[block].condition) ? kBudgetIfParting : kBudget;
+    unsigned budget = both_work && tests_data(f.blocks[block].condition) ? kBudgetIfDivergent : kBudget;
     for (const BlockId arm : arms) {
       for (const Value value : f.blocks[arm].body) {
         const ir::Inst& inst = f[value];

@@ -1,6 +1,11 @@
-// Finds phis that are always equal, such as a pointer that a producer advances in two address spaces. It supposes that
-// all are, and splits the classes until nothing contradicts them (Simpson's optimistic value numbering), looking only
-// at phis and at constants added to them.
+// Finds phis that are always equal, such as a pointer that a producer advances in two address spaces:
+//
+//   %i = phi [0, b0], [%i + 4, b2]
+//   %j = phi [0, b0], [%j + 4, b2]     is %i, though neither input says so alone
+//
+// It supposes that all of a block's phis are equal, and splits the classes until nothing contradicts them (Alpern,
+// Wegman and Zadeck, "Detecting Equality of Variables in Programs", 1988). It looks only at phis, and at constants
+// added to them.
 //
 // Precondition: the classes have settled, or nothing is merged. Only phis of one block are compared, so the graph may
 // be irreducible.

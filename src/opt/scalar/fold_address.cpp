@@ -1,4 +1,6 @@
-// Brings the constant part of an address to the outside, where it costs nothing and lets neighbours share the rest.
+// Brings the constant part of an address to the outside, where it costs nothing and lets neighbours share the rest:
+//
+//   %p + ((%i + 2) << 4)     becomes     (%p + (%i << 4)) + 32
 //
 // Precondition: the sum is the same modulo its width. A constant leaves an extension only where known bits rule out a
 // carry.

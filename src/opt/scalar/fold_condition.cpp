@@ -1,4 +1,6 @@
 // Rules for comparisons and selections.
+//
+// Precondition: a rule gives the same bits for every value that known bits allow its operands.
 #include "opt/scalar/simplifier.h"
 
 namespace warpsmith::opt {

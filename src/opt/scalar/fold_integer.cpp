@@ -1,4 +1,6 @@
 // Rules for arithmetic, logic, shifts and bytes.
+//
+// Precondition: a rule gives the same bits for every value that known bits allow its operands.
 #include <algorithm>
 
 #include "ir/evaluate.h"

@@ -1,4 +1,6 @@
 // Rules that do 64-bit work in words. Sums, products and short shifts stay whole, for selection's wide instructions.
+//
+// Precondition: a rule gives the same bits for every value that known bits allow its operands.
 #include "ir/evaluate.h"
 #include "opt/scalar/simplifier.h"
 

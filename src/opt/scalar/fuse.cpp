@@ -1,3 +1,5 @@
+// Fuses products into sums: `fadd (fmul %a, %b), %c` becomes `fma %a, %b, %c`.
+//
 // Results must not move for people who come from ptxas, so this follows its choices. They were found by probing, and
 // tests/conformance/families/fusion.py holds us to them.
 //

@@ -1,5 +1,4 @@
-// Guesses which blocks seldom run: those that only an infinity, a NaN or a huge number reaches. Math libraries keep
-// their long cases there.
+// Marks the blocks that only unusual numbers reach as cold, with all that they dominate.
 //
 // Precondition: none. A cold block is only laid out and optimised as if it were rare.
 

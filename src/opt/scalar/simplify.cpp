@@ -1,5 +1,12 @@
-// One pass over the blocks in order, so that operands are simplified before their users. An earlier instruction
-// replaces an equal one that it dominates.
+// Folding and dominator-based value numbering (Briggs, Cooper and Simpson, "Value Numbering", 1997), in one pass over
+// the blocks in order, so that operands are simplified before their users. An earlier instruction replaces an equal one
+// that it dominates.
+//
+// Each state has a version, which a write or a join advances. A load's number includes the version that it read:
+//
+//   %a = load<global> %p
+//   store<shared> %q, %a       global memory keeps its version
+//   %b = load<global> %p       so %b is %a
 //
 // Precondition: two loads are equal only if no join and no write to their state lies between them, a callee's included.
 // An instruction that writes, polls or communicates is never merged. In an irreducible graph every block counts as
