@@ -64,6 +64,8 @@ void Threads::give_way() {
 }
 
 void Threads::wait_at_barrier(uint32_t barrier, Mask lanes) {
+  // Lanes in a deeper call have put the barrier aside, so these do not wait for them.
+  overtaken_ |= !covers(members_[barrier], lanes);
   if (lanes == active_ && covers(lanes, members_[barrier])) {
     members_[barrier] = 0;
     return;

@@ -187,6 +187,15 @@ end: MOV R8, 7;)"};
   EXPECT_THAT(kernel.run(), Each(7));
 }
 
+// The low lanes put B0 aside and yield, as a recursive function of ptxas's does. The others pass it meanwhile.
+TEST(Divergence, LanesMayPassABarrierThatIsPutAside) {
+  Kernel kernel{R"(ISETP.GE.AND P0, PT, R0, 8, PT; BSSY B1, `(end); BSSY B0, `(end); @P0 BRA `(join);
+BMOV.32.CLEAR R6, B0; YIELD; BMOV.32 B0, R6;
+join: BSYNC B0; BSYNC B1;
+end: MOV R8, 7;)"};
+  EXPECT_THAT(kernel.results_of_seeds(), Each(Each(7)));
+}
+
 // A lane that is done joins B0 again, and waits for the warp while the lock's next holder is at B0.
 TEST(Divergence, SpinningLanesDoNotStarveTheHolderOfALock) {
   Kernel kernel{R"(STS.64 [0x400], RZ; MOV R6, 1; BSSY B0, `(held);
