@@ -111,7 +111,7 @@ class Runner {
   void run(translate::Kernel kernel, std::vector<ir::ValueNames> names) {
     ir::Listing& listing = output_.kernels.emplace_back();
     listing.names = std::move(names);
-    listing.names.resize(kernel.functions.size());
+    listing.names.resize(kernel.functions.size(), ir::ValueNames(1));  // so that values are numbered in order
     listing.comments.resize(kernel.functions.size());
     if (!passes_.empty()) {
       codegen::Plan plan = make_plan({}, kernel, options_);

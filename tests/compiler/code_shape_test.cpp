@@ -1,126 +1,9 @@
-// What each pass is for, seen in the finished code. Results are the business of the conformance and stress tests.
-#include <gmock/gmock.h>
+// What the back end's passes are for, seen in the finished code. tests/passes has the others.
 
 #include "compiler/compiled.h"
 
 namespace warpsmith::compiler {
 namespace {
-
-TEST(Selection, FusesAProductUnlessToldNotTo) {
-  constexpr std::string_view kBody = R"(ld.global.v2.f32 {%f0, %f1}, [%in];
-    mul.f32 %f2, %f0, %f1; add.f32 %f3, %f2, %f0; st.global.f32 [%out], %f3;)";
-  EXPECT_EQ(Compiled(kBody).count("FFMA"), 1);
-  EXPECT_EQ(Compiled(kBody, {.opt_level = 0}).count("FFMA"), 1);
-  EXPECT_EQ(Compiled(kBody, {.fmad = false}).count("FFMA"), 0);
-}
-
-TEST(Selection, ComputesEqualProductsOnce) {
-  const Compiled c("ld.global.v2.f32 {%f8, %f9}, [%in];" +
-                   repeat(4, "mul.f32 %f{0}, %f8, %f9; st.global.f32 [%out+{1}], %f{0};"));
-  EXPECT_EQ(c.count("FMUL"), 1) << c.text;
-}
-
-TEST(Selection, MakesOneLop3OfThreeInputs) {
-  const Compiled c(R"(ld.global.v4.u32 {%r0, %r1, %r2, %r3}, [%in];
-    and.b32 %r4, %r0, %r1; xor.b32 %r5, %r4, %r2; not.b32 %r6, %r5; st.global.u32 [%out], %r6;)");
-  EXPECT_EQ(c.count("LOP3"), 1) << c.text;
-}
-
-TEST(Selection, SharesOneAddressBetweenNeighbours) {
-  const Compiled c(repeat(4, R"(and.b32 %r9, %t, 127; add.s32 %r{0}, %r9, {0}; mul.wide.s32 %d{0}, %r{0}, 512;
-    add.s64 %d{0}, %d{0}, %out; st.global.u32 [%d{0}], %n;)"));
-  EXPECT_EQ(c.count("+0x600]"), 1) << c.text;
-  EXPECT_LE(c.count("IMAD.WIDE"), 1) << c.text;
-}
-
-TEST(Selection, DividesByAConstantWithAProduct) {
-  const Compiled c("ld.global.u32 %r0, [%in]; div.u32 %r1, %r0, 7; st.global.u32 [%out], %r1;");
-  EXPECT_EQ(c.count("MUFU"), 0) << c.text;
-}
-
-TEST(Optimiser, GuardsAShortArm) {
-  const Compiled c(R"(setp.ge.u32 %p0, %t, %n; @%p0 bra skip; st.global.u32 [%out], %t;
-    skip: st.global.u32 [%in], %t;)");
-  EXPECT_EQ(c.branches(), 0) << c.text;
-  EXPECT_EQ(c.count("P0 STG"), 1) << c.text;
-}
-
-TEST(Optimiser, UnrollsACountedLoopUnlessItObjects) {
-  const auto loop = [](std::string_view pragma) {
-    return Compiled(fmt::format(R"(mov.u32 %r0, 0; mov.f32 %f0, 0.0; again: {}
-      ld.global.f32 %f1, [%in]; add.f32 %f0, %f0, %f1; add.s64 %in, %in, 4;
-      add.s32 %r0, %r0, 1; setp.lt.s32 %p0, %r0, 4; @%p0 bra again; st.global.f32 [%out], %f0;)",
-                                pragma));
-  };
-  EXPECT_EQ(loop("").count("LDG"), 4);
-  EXPECT_EQ(loop("").branches(), 0);
-  EXPECT_EQ(loop(".pragma \"nounroll\";").count("LDG"), 1);
-}
-
-TEST(Optimiser, OverlapsTheLoadsOfALoopOfUnknownCount) {
-  const Compiled c(R"(mov.u32 %r0, %t; mov.f32 %f0, 0.0; again:
-    ld.global.f32 %f1, [%in]; add.f32 %f0, %f0, %f1; add.s64 %in, %in, 512;
-    add.s32 %r0, %r0, 128; setp.lt.s32 %p0, %r0, %n; @%p0 bra again; st.global.f32 [%out], %f0;)");
-  EXPECT_EQ(c.count_between("LDG", 0, c.first("FADD")), 4) << c.text;
-}
-
-// A loop with one load and much work on it, that repeats while %r0 is under `bound`.
-std::string long_loop(std::string_view bound, std::string_view extra = "") {
-  return fmt::format(R"(mov.u32 %r0, 0; mov.f32 %f0, 0.0; again:
-    mul.wide.s32 %d0, %r0, 4; add.s64 %d0, %d0, %in; ld.global.f32 %f1, [%d0]; add.f32 %f0, %f0, %f1; {} {}
-    add.s32 %r0, %r0, 128; setp.lt.s32 %p0, %r0, {}; @%p0 bra again; st.global.f32 [%out], %f0;)",
-                     repeat(80, "fma.rn.f32 %f0, %f0, %f0, 0.5;"), extra, bound);
-}
-
-TEST(Optimiser, LoadsForTheNextPassOnlyIfThereIsOne) {
-  const Compiled c(long_loop("%n"));
-  ASSERT_EQ(c.count("LDG"), 2) << c.text;
-  EXPECT_THAT(c.code[c.last("LDG")], testing::StartsWith("@"));
-  EXPECT_GT(c.count_between("FFMA", c.last("LDG"), c.first("BRA")), 60) << c.text;
-}
-
-TEST(Optimiser, LoadsNothingEarlyThatTheLoopMayWrite) {
-  EXPECT_EQ(Compiled(long_loop("%n", "st.global.f32 [%out+4], %f0;")).count("LDG"), 1);
-  EXPECT_EQ(Compiled("st.global.u32 [%out+4], %t;" + long_loop("%n", "bar.sync 0;")).count("LDG"), 1);
-  EXPECT_EQ(Compiled(long_loop("%n", "bar.sync 0;")).count("LDG"), 2);
-}
-
-TEST(Optimiser, CountsAShortLoopInOneWord) {
-  const Compiled c(R"(mov.s64 %d0, -8; again: .pragma "nounroll"; st.volatile.global.u32 [%out], %t;
-    add.s64 %d0, %d0, 8; setp.lt.u64 %p0, %d0, 1016; @%p0 bra again;)");
-  EXPECT_EQ(c.count("ISETP"), 1) << c.text;
-  EXPECT_EQ(c.count("ADD"), 1) << c.text;
-}
-
-TEST(Optimiser, ChoosesOnceForAMaximumThatKeepsNans) {
-  const Compiled c(R"(ld.global.v2.f32 {%f0, %f1}, [%in]; setp.gt.f32 %p0, %f0, %f1; setp.nan.f32 %p1, %f0, %f0;
-    selp.f32 %f2, %f0, %f1, %p0; selp.f32 %f3, %f0, %f2, %p1; st.global.v4.f32 [%out], {%f3, %f0, %f1, %f1};)");
-  EXPECT_EQ(c.count("SEL"), 1) << c.text;
-  EXPECT_EQ(c.count("PLOP3"), 0) << c.text;
-}
-
-TEST(Selection, RotatesADoubleWordWithTwoFunnels) {
-  for (const int by : {7, 45}) {
-    const Compiled c(fmt::format(R"(ld.global.u64 %d0, [%in]; shl.b64 %d1, %d0, {}; shr.u64 %d2, %d0, {};
-      add.u64 %d3, %d1, %d2; st.global.u64 [%out], %d3;)",
-                                 by, 64 - by));
-    EXPECT_EQ(c.count("SHF"), 2) << c.text;
-    EXPECT_EQ(c.count("LEA") + c.count("IADD3"), 0) << c.text;
-  }
-}
-
-TEST(Selection, RoundsOnceOnTheWayToAnInteger) {
-  const Compiled c(R"(ld.global.f32 %f0, [%in]; cvt.rmi.f32.f32 %f1, %f0; cvt.rzi.s32.f32 %r0, %f1;
-    st.global.u32 [%out], %r0;)");
-  EXPECT_EQ(c.count("FLOOR"), 1) << c.text;
-  EXPECT_EQ(c.count("FRND"), 0) << c.text;
-}
-
-TEST(Selection, ComparesOnceForAllThatAGuardCovers) {
-  const Compiled c("setp.le.u32 %p0, %t, 3; again:" + repeat(4, "@%p0 st.global.u32 [%out+{1}], %t;") +
-                   "ld.volatile.global.u32 %r0, [%in]; setp.ne.u32 %p1, %r0, 0; @%p1 bra again;");
-  EXPECT_EQ(c.count("ISETP"), 2) << c.text;
-}
 
 TEST(Scheduler, LetsALoadPassStoresToOtherOffsets) {
   const Compiled c(repeat(4, "ld.global.u32 %r{0}, [%in+{1}]; not.b32 %r{0}, %r{0}; st.global.u32 [%in+{1}], %r{0};"));
@@ -137,35 +20,6 @@ TEST(Allocator, LeavesTheUnwantedWordsOfALoadAlone) {
     EXPECT_EQ(c.count_between(fmt::format(" R{},", first + word), c.first("LDG"), c.first("STG")), 0) << c.text;
 }
 
-TEST(Optimiser, MergesSharedLoadsOnlyWhereTheyAreAligned) {
-  const auto rows = [](int stride) {
-    return Compiled(fmt::format("mov.u32 %r9, tile; mad.lo.s32 %r9, %t, {}, %r9;", stride) +
-                    repeat(4, "ld.shared.f32 %f{0}, [%r9+{1}];") + "st.global.v4.f32 [%out], {%f0, %f1, %f2, %f3};");
-  };
-  EXPECT_EQ(rows(16).count("LDS.128"), 1);
-  EXPECT_EQ(rows(20).count("LDS "), 4);
-}
-
-TEST(Optimiser, FindsADivisorsReciprocalOutsideTheLoop) {
-  const Compiled c(R"(again: ld.volatile.global.u32 %r0, [%in]; div.u32 %r1, %r0, %n; st.global.u32 [%out], %r1;
-    setp.ne.u32 %p0, %r1, 0; @%p0 bra again;)");
-  EXPECT_LT(c.first("MUFU.RCP"), c.first("LDG")) << c.text;
-}
-
-// A branch on `condition` around a loop, and then a shuffle.
-Compiled branch_then_shuffle(std::string_view condition) {
-  return Compiled(fmt::format(R"(mov.u32 %r0, 0; setp.eq.u32 %p0, {0}, 0; @%p0 bra join;
-    again: st.global.u32 [%in], %r0; add.s32 %r0, %r0, 1; setp.lt.u32 %p1, %r0, {0}; @%p1 bra again;
-    join: shfl.sync.bfly.b32 %r1, %t, 1, 31, -1; st.global.u32 [%out], %r1;)",
-                              condition));
-}
-
-TEST(Convergence, BringsTogetherOnlyThreadsThatCanPart) {
-  EXPECT_EQ(branch_then_shuffle("%n").count("SYNC"), 0);
-  const Compiled parted = branch_then_shuffle("%t");
-  EXPECT_LT(parted.first("BSYNC"), parted.first("SHFL")) << parted.text;
-}
-
 TEST(Convergence, NoFunctionOfACycleRestoresBarriersIfOneMayYield) {
   const auto function = [](std::string_view name, std::string_view callee, std::string_view load) {
     return fmt::format(R"(.func {}(.reg .b64 at) {{ .reg .b32 r; .reg .pred p;
@@ -179,12 +33,6 @@ TEST(Convergence, NoFunctionOfACycleRestoresBarriersIfOneMayYield) {
   const std::string dump = compile(ptx, {.dump_after = "preserve"}).log;
   EXPECT_NE(dump.find("inner"), std::string::npos);
   EXPECT_EQ(dump.find("BMOV"), std::string::npos) << dump;
-}
-
-TEST(Convergence, ASpinLoopYields) {
-  const Compiled c(R"(spin: atom.global.cas.b32 %r0, [%in], 0, 1; setp.ne.u32 %p0, %r0, 0; @%p0 bra spin;
-    st.volatile.global.u32 [%in], 0;)");
-  EXPECT_EQ(c.count("YIELD"), 1) << c.text;
 }
 
 TEST(Scheduling, StartsLoadsBeforeItNeedsAnyOfThem) {

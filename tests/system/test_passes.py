@@ -110,7 +110,10 @@ def test_damaged_text_never_crashes_a_pass(warpsmith, passes):
     rng = random.Random(1)
     texts = [re.sub(r"//.*\n", "", path.read_text()) for path in TESTS if path.suffix == ".wir"]
     words = sorted({word for text in texts for word in re.findall(r"[\w%.@=-]+", text)})
+    statuses = set()
     for _ in range(500):
         text = mutated(rng.choice(texts), rng, words)
         done = warpsmith("opt", "-", "--passes", ",".join(passes), input=text, status=None, timeout=20)
         assert done.returncode in (0, 1), text
+        statuses.add(done.returncode)
+    assert statuses == {0, 1}
