@@ -27,7 +27,7 @@ test:
 	ctest --test-dir $(BUILD) --output-on-failure --parallel $$(nproc)
 	$(PYTEST) tests/system
 
-# Installs some 8 GB of other people's releases into $(BUILD)/clients: see docs/clients.md.
+# Installs some 8 GB of other people's releases into $(BUILD)/clients: see docs/reference/clients.md.
 test-clients: all
 	@tools/need-packages $(TEST_PACKAGES)
 	WARPSMITH_CLIENTS=$${WARPSMITH_CLIENTS:-all} $(PYTEST) tests/system/test_clients.py tests/system/test_cubin_formats.py

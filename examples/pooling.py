@@ -1,4 +1,4 @@
-"""Turns batches of token embeddings into sentence embeddings, and times that. docs/tuning.md tunes it."""
+"""Turns batches of token embeddings into sentence embeddings, and times that. docs/guide/tuning.md tunes it."""
 # mypy: disable-error-code="import-not-found, untyped-decorator"
 
 import statistics

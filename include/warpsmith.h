@@ -1,4 +1,4 @@
-/* Warpsmith's C API: compile PTX, assemble, disassemble, verify and run SASS. docs/libraries.md is its manual.
+/* Warpsmith's C API: compile PTX, assemble, disassemble, verify and run SASS. docs/guide/libraries.md is its manual.
  *
  * Any function may be called from any number of threads at once. The library keeps no state of its own, and no pointer
  * to what a call was given. Each call works on a stack of its own, so the caller's may be small. Later releases with

@@ -1,4 +1,4 @@
-// Writes the pages of docs/isa/ from the instruction table and the timing table.
+// Writes the pages of docs/reference/isa/ from the instruction table and the timing table.
 //
 //   isa_manual FOLDER
 #include <algorithm>

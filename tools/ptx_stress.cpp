@@ -1,4 +1,4 @@
-// Random PTX programs with known results, as recordings. See docs/stress-testing.md.
+// Random PTX programs with known results, as recordings. See docs/internals/stress-testing.md.
 #include <fmt/core.h>
 
 #include <CLI/CLI.hpp>

@@ -1,5 +1,5 @@
 /* The interface of NVIDIA's PTX compiler library, as Warpsmith implements it. Code that was compiled against the CUDA
- * toolkit's header of this name links just as well. docs/libraries.md lists the differences.
+ * toolkit's header of this name links just as well. docs/guide/libraries.md lists the differences.
  *
  * Threads may work at once, each on a handle of its own. A null pointer for a handle gives INVALID_COMPILER_HANDLE,
  * and anywhere else INVALID_INPUT. */

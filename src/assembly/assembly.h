@@ -1,4 +1,4 @@
-// Cubins as SASS text, and back. docs/sass.md describes the text.
+// Cubins as SASS text, and back. docs/reference/sass.md describes the text.
 #pragma once
 
 #include <string>

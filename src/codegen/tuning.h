@@ -1,5 +1,5 @@
 // The choices that the compiler makes by rule of thumb, and that measuring one kernel can improve on.
-// None changes a result. docs/tuning.md describes each.
+// None changes a result. docs/guide/tuning.md describes each.
 #pragma once
 
 #include <cstdint>

@@ -46,12 +46,12 @@ struct Options {
   bool force_store_cache = false;
   bool warn_on_doubles = false;
 
-  std::vector<std::string> assumptions;  // about the one kernel's launches, as in "arg1=1024": see docs/tuning.md
+  std::vector<std::string> assumptions;  // about the one kernel's launches, as in "arg1=1024": see docs/guide/tuning.md
 
   codegen::Tuning tuning;    // for every kernel that has no entry in the store
   std::string tuning_store;  // a folder: see store.h
 
-  std::vector<std::string> probes;  // each as in "nan" or "log k.py:12": see docs/probes.md
+  std::vector<std::string> probes;  // each as in "nan" or "log k.py:12": see docs/guide/probes.md
   bool details = false;             // fill in the last part of each KernelReport
 
   std::string dump_after;  // a pass's name, or "all"

@@ -1,4 +1,4 @@
-// The pass table. docs/passes.md describes each row. Private to this folder.
+// The pass table. docs/internals/passes.md describes each row. Private to this folder.
 #pragma once
 
 #include "codegen/allocation.h"

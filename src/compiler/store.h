@@ -1,4 +1,4 @@
-// A tuning store: a folder with one small text file for each kernel. docs/tuning.md has the format.
+// A tuning store: a folder with one small text file for each kernel. docs/guide/tuning.md has the format.
 #pragma once
 
 #include <optional>

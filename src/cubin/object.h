@@ -1,4 +1,4 @@
-// Relocatable cubins, which nvlink and the driver link. docs/linking.md describes them.
+// Relocatable cubins, which nvlink and the driver link. docs/guide/linking.md describes them.
 #pragma once
 
 #include <string>

@@ -1,4 +1,4 @@
-// Runs sm_90 machine code on the CPU. docs/emulator.md says what it models and what it reports.
+// Runs sm_90 machine code on the CPU. docs/reference/emulator.md says what it models and what it reports.
 #pragma once
 
 #include <cstdint>

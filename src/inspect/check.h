@@ -1,4 +1,4 @@
-// Faults that can be shown without running a module. docs/inspect.md lists them.
+// Faults that can be shown without running a module. docs/guide/inspect.md lists them.
 #pragma once
 
 #include "compiler/compiler.h"

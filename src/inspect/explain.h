@@ -1,4 +1,4 @@
-// What the compiler made of a module, and why, for people. docs/inspect.md describes the page.
+// What the compiler made of a module, and why, for people. docs/guide/inspect.md describes the page.
 #pragma once
 
 #include "compiler/compiler.h"

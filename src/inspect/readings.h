@@ -1,4 +1,4 @@
-// What probes saw, for people. docs/probes.md shows the reports.
+// What probes saw, for people. docs/guide/probes.md shows the reports.
 #pragma once
 
 #include <optional>

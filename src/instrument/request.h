@@ -1,4 +1,4 @@
-// One probe, as the user asks for it. docs/probes.md gives the syntax.
+// One probe, as the user asks for it. docs/guide/probes.md gives the syntax.
 #pragma once
 
 #include "instrument/table.h"

@@ -1,5 +1,5 @@
 // The SSA form that the optimiser works on. It knows no source language, and no machine's instructions.
-// docs/ir.md is its reference.
+// docs/reference/ir.md is its reference.
 #pragma once
 
 #include <array>

@@ -1,4 +1,4 @@
-// IR as text. docs/ir.md has the syntax.
+// IR as text. docs/reference/ir.md has the syntax.
 #pragma once
 
 #include <string>

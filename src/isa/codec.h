@@ -14,7 +14,7 @@ struct Word {
   friend bool operator==(const Word&, const Word&) = default;
 };
 
-// Picks the form and inserts the operands that were left out, so that each has a fixed position: docs/isa/ lists
+// Picks the form and inserts the operands that were left out, so each has a fixed position: docs/reference/isa/ lists
 // them. Throws an Error that says what does not fit. Register numbers and values play no part, and may be set later.
 void resolve(Instruction& instruction);
 

@@ -1,4 +1,4 @@
-// The shape of the instruction table. Its rows are in table/, and docs/isa/ is generated from them.
+// The shape of the instruction table. Its rows are in table/, and docs/reference/isa/ is generated from them.
 #pragma once
 
 #include <span>

@@ -1,4 +1,4 @@
-// How long instructions take, and how far apart two of them must be. docs/hazards.md explains the figures.
+// How long instructions take, and how far apart two of them must be. docs/internals/hazards.md explains the figures.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,4 @@
-// Launches saved in a folder, with their PTX and their memory before and after. docs/recordings.md has the format.
+// Launches saved in a folder, with their PTX and their memory before and after. See docs/reference/recordings.md.
 #pragma once
 
 #include <string>

@@ -1,4 +1,4 @@
-// Machines as TOML text. docs/machines.md describes it.
+// Machines as TOML text. docs/reference/machines.md describes it.
 #pragma once
 
 #include <span>

@@ -1,4 +1,4 @@
-// A static estimate of the cycles that code takes, and of what limits it. docs/cycles.md says how close it comes.
+// A static estimate of the cycles that code takes, and of what limits it. See docs/internals/cycles.md.
 #pragma once
 
 #include <span>

@@ -1,5 +1,5 @@
 // Proves code free of the hazards that the hardware does not check, over every path.
-// It shares nothing with the pass that places waits but the timing table. docs/verify.md lists the rules.
+// It shares nothing with the pass that places waits but the timing table. docs/reference/verify.md lists the rules.
 #pragma once
 
 #include <span>

@@ -37,7 +37,7 @@ def replay(cases: dict[str, Case], folder: Path, options: argparse.Namespace) ->
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python3 -m tests.conformance", description=__doc__)
-    parser.add_argument("action", choices=("run", "write", "page"), help="page prints docs/ptx-support.md")
+    parser.add_argument("action", choices=("run", "write", "page"), help="page prints docs/reference/ptx-support.md")
     parser.add_argument("-o", "--folder", type=Path, help="where the recording goes; by default it is not kept")
     parser.add_argument("--only", default="", help="a regular expression to find in the cases' names")
     parser.add_argument("--every", type=int, default=1, help="take every Nth case")

@@ -1,4 +1,4 @@
-"""docs/ptx-support.md, made from the suite's cases."""
+"""docs/reference/ptx-support.md, made from the suite's cases."""
 
 import re
 from collections import defaultdict
@@ -12,7 +12,7 @@ INTRODUCTION = """\
 # PTX support
 
 Each instruction of PTX ISA 9.0 that `sm_90a` allows, with the number of its spellings that the
-[conformance suite](conformance.md) tests, and where their results are compared with those of ptxas's code.
+[conformance suite](../internals/conformance.md) tests, and where their results are compared with those of ptxas's code.
 `python3 -m tests.conformance page` writes this page. The GPU was an H200, or for some an H100.
 [ptx-input.md](ptx-input.md#ptx-91-to-95) has what later versions add.
 
@@ -38,8 +38,8 @@ tested in `tests/system/test_directives.py` and `test_linking.py`.
 | `texmode_independent`, with handles in registers | GPU |
 | A named `.samplerref`, and a `.texref`, `.samplerref` or `.surfref` as a parameter | nvdisasm only |
 
-[CUDA's driver does not load](memory-and-synchronisation.md#what-cudas-driver-does-not-load) the last of these, nor the
-forms of `txq` and `suq` that are compared on nvdisasm only.
+[CUDA's driver does not load](../internals/memory-and-synchronisation.md#what-cudas-driver-does-not-load) the last
+of these, nor the forms of `txq` and `suq` that are compared on nvdisasm only.
 """
 
 

@@ -1,4 +1,4 @@
-// The tables of docs/ir.md are made from ops.def and flags.def. With WARPSMITH_UPDATE set, this writes them.
+// The tables of docs/reference/ir.md are made from ops.def and flags.def. With WARPSMITH_UPDATE set, this writes them.
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 
@@ -58,11 +58,11 @@ std::string tables() {
 
 TEST(Manual, HasTheTablesOfOperationsAndFlags) {
   constexpr std::string_view kMark = "<!-- The rest is generated: see tests/ir/manual_test.cpp. -->\n";
-  const std::string path = WARPSMITH_SOURCE_DIR "/docs/ir.md", page = read_file(path);
+  const std::string path = WARPSMITH_SOURCE_DIR "/docs/reference/ir.md", page = read_file(path);
   ASSERT_NE(page.find(kMark), std::string::npos);
   const std::string wanted = page.substr(0, page.find(kMark) + kMark.size()) + tables();
   if (std::getenv("WARPSMITH_UPDATE") != nullptr) write_file(path, wanted);
-  EXPECT_TRUE(read_file(path) == wanted) << "docs/ir.md is stale: run WARPSMITH_UPDATE=1 build/tests/test_ir";
+  EXPECT_TRUE(read_file(path) == wanted) << "docs/reference/ir.md is stale: run WARPSMITH_UPDATE=1 build/tests/test_ir";
 }
 
 TEST(Operations, HaveDistinctNames) {

@@ -1,4 +1,4 @@
-"""Runs the file tests of the passes, or with --update writes what they give now into them. See docs/passes.md."""
+"""Runs the file tests of the passes, or with --update rewrites their expected output. See docs/internals/passes.md."""
 
 import argparse
 import difflib

@@ -1,4 +1,4 @@
-"""NVIDIA's tools of other CUDA releases: those that the client test installs. See docs/clients.md."""
+"""NVIDIA's tools of other CUDA releases: those that the client test installs. See docs/reference/clients.md."""
 
 import functools
 import re

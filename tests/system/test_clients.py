@@ -1,4 +1,4 @@
-"""Real releases of Triton, JAX and CUDA under `warpsmith exec --no-fallback`, with no GPU. See docs/clients.md.
+"""Real releases of Triton, JAX and CUDA under `warpsmith exec --no-fallback`, without a GPU: docs/reference/clients.md.
 
 For Hopper, each must get our code, in the format that its own tools read. For another GPU, it must get the very bytes
 that it gets without us.

@@ -1,4 +1,4 @@
-"""The conformance suite on the emulator. docs/conformance.md says how to run it on a GPU."""
+"""The conformance suite on the emulator. docs/internals/conformance.md says how to run it on a GPU."""
 
 import re
 import subprocess
@@ -46,4 +46,4 @@ def test_what_cannot_run_has_the_instructions_of_ptxas(root, ptxas, warpsmith_pt
 
 
 def test_the_support_page_is_up_to_date(root):
-    assert (root / "docs" / "ptx-support.md").read_text() == conformance(root, "page")
+    assert (root / "docs/reference/ptx-support.md").read_text() == conformance(root, "page")

@@ -13,6 +13,6 @@ def test_random_instructions_of_every_form_read_as_in_nvdisasm(root, built, nvdi
 def test_the_manual_is_current(root, built, tmp_path):
     built("isa_manual")(tmp_path)
     fresh = {page.name: page.read_text() for page in tmp_path.iterdir()}
-    kept = {page.name: page.read_text() for page in (root / "docs/isa").iterdir() if page.name != "README.md"}
+    kept = {page.name: page.read_text() for page in (root / "docs/reference/isa").iterdir() if page.name != "README.md"}
     stale = sorted(name for name in fresh | kept if fresh.get(name) != kept.get(name))
-    assert not stale, "run `build/bin/isa_manual docs/isa`"
+    assert not stale, "run `build/bin/isa_manual docs/reference/isa`"

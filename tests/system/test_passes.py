@@ -32,7 +32,7 @@ def test_every_pass_of_the_middle_end_has_tests_of_what_it_must_not_do(passes):
 
 
 def test_the_manual_lists_every_pass_with_its_level(passes):
-    rows = re.findall(r"^\| `([a-z-]+)` \| (-O\d) \|", (ROOT / "docs" / "passes.md").read_text(), re.MULTILINE)
+    rows = re.findall(r"^\| `([a-z-]+)` \| (-O\d) \|", (ROOT / "docs/internals/passes.md").read_text(), re.MULTILINE)
     assert rows == [("translate", "-O0"), *passes.items(), ("link", "-O0")]
 
 

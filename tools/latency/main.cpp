@@ -1,4 +1,4 @@
-// Measures instruction timing on a Hopper GPU. docs/hazards.md gives the method and the results.
+// Measures instruction timing on a Hopper GPU. docs/internals/hazards.md gives the method and the results.
 //
 //   latency pairs   the least correct stall of each pair, a line each; exits with 1 if the timing table asks for less.
 //                   `pairs K N` does part K (from 0) of N, since a fault ends the process

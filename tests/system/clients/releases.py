@@ -57,7 +57,7 @@ def cuda13(version):
     return Release("cuda", version, pip=(*(f"nvidia-{name}=={version}.*" for name in names), "nvidia-cuda-cccl"))
 
 
-# Oldest first. docs/clients.md lists the same.
+# Oldest first. docs/reference/clients.md lists the same.
 TRITON = [triton(version) for version in ("3.3.1", "3.4.0", "3.5.1", "3.6.0", "3.7.1", "3.8.0", "3.9.0")]
 JAX = [
     Release("jax", "0.4.30", pip=("jax==0.4.30", "jaxlib==0.4.30")),
