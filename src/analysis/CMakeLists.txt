@@ -1,1 +1,1 @@
-warpsmith_component(analysis ws_ir ws_cubin)
+warpsmith_component(analysis ws_ir ws_target)

@@ -12,8 +12,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "cubin/module.h"
 #include "ir/patterns.h"
+#include "target/target.h"
 
 namespace warpsmith::analysis {
 namespace {
@@ -154,7 +154,7 @@ class Analysis {
     const auto at = first.as<ir::BankAddress>();
     const bool is_parameter = first.op == Op::Bank && second.op == Op::Bank &&
                               second.attribute == first.attribute + 4 && at.bank == 0 &&
-                              at.offset >= cubin::kParameterBase;
+                              at.offset >= f_.target->bank0.parameters;
     return is_parameter ? Provenance{.kind = Kind::Parameter, .root = inst.args[0]} : opaque(inst.type);
   }
 

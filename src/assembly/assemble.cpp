@@ -127,9 +127,9 @@ class Assembler {
   bool module_directive(const Token& name, Statement& line) {
     if (name.text == ".target") {
       if (body_) fail(name.at, ".target must come before the code");
-      const Token target = line.word();
-      if (target.text != "sm_90" && target.text != "sm_90a") fail(target.at, "the target must be sm_90 or sm_90a");
-      module_.arch_specific = target.text == "sm_90a";
+      const Token word = line.word();
+      module_.target = target::find(word.text);
+      if (module_.target == nullptr) fail(word.at, "the target must be {}", target::list_names());
     } else if (name.text == ".cubin_format") {
       module_.format = static_cast<cubin::FileFormat>(line.choice(kFormats, 0));
       if (module_.format == cubin::FileFormat{}) fail(name.at, "the format must be 12 or 13");
@@ -244,7 +244,7 @@ class Assembler {
     module_.functions.push_back({.name = new_symbol(line),
                                  .linkage = read_linkage(line, Linkage::Visible),
                                  .is_kernel = name.text == ".kernel"});
-    body_.emplace(function(), name.at, module_.arch_specific);
+    body_.emplace(function(), name.at, *module_.target);
     body_->define(function().name, name.at);
   }
 
@@ -298,16 +298,15 @@ class Assembler {
   void parameter(Function& function, Statement& line) {
     const Location at = line.here();
     const bool placed = line.key("offset");
-    cubin::Parameter next{placed ? line.number32(cubin::kMaxParameterBytes) : 0,
-                          read_required(line, "size", cubin::kMaxParameterBytes)};
+    const uint32_t most = module_.target->max_parameter_bytes;
+    cubin::Parameter next{placed ? line.number32(most) : 0, read_required(line, "size", most)};
     if (!placed) next.offset = align_up(function.parameter_bytes(), 1U << std::countr_zero(next.size | 8));
     if (line.key("space")) next.space = static_cast<cubin::PointerSpace>(line.choice(kSpaces, 15));
     if (line.key("log2_align")) next.pointee_alignment_log2 = line.number(0xff);
     if (line.key("image")) next.image = new_symbol(line);
     if (!next.image.empty()) next.offset = function.parameter_bytes();
     if (next.offset < function.parameter_bytes()) fail(at, "this parameter overlaps the one before");
-    if (next.offset + next.size > cubin::kMaxParameterBytes)
-      fail(at, "parameters hold at most {} bytes", cubin::kMaxParameterBytes);
+    if (next.offset + next.size > most) fail(at, "parameters hold at most {} bytes", most);
     function.parameters.push_back(next);
   }
 

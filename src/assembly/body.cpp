@@ -17,7 +17,6 @@ using isa::kInstructionBytes;
 
 constexpr size_t kMaxInstructions = size_t{1} << 24;
 constexpr uint32_t kLastScoreboard = isa::kScoreboards - 1;
-constexpr uint32_t kBarriers = 16;
 
 isa::Control read_control(Statement& statement) {
   isa::Control control{.stall = 1};
@@ -41,7 +40,7 @@ isa::Control read_control(Statement& statement) {
   return control;
 }
 
-bool needs_sm_90a(isa::Op op) {
+bool needs_warpgroups(isa::Op op) {
   using enum isa::Op;
   return op == HGMMA || op == IGMMA || op == QGMMA || op == BGMMA || op == USETMAXREG;
 }
@@ -100,7 +99,7 @@ std::vector<Instruction> Body::parse(const Options& options) const {
   for (const auto& [token, control] : written_) {
     Instruction& instruction = code.emplace_back(isa::parse(token.text, token.at, lookup));
     instruction.origin = token.at.line;
-    if (!arch_specific_ && needs_sm_90a(instruction.opcode.op))
+    if (!target_.features.warpgroups && needs_warpgroups(instruction.opcode.op))
       fail(token.at, "this instruction needs `.target sm_90a`");
     for (const isa::Operand& operand : instruction.operands) {
       if (operand.kind == isa::Kind::Target && operand.value >= offset() && !instruction.opcode.has(isa::Mod::ABS)) {
@@ -232,7 +231,9 @@ void Body::count_resources(const std::vector<Instruction>& code) {
     }
     if (instruction.opcode.op != isa::Op::BAR) continue;
     const isa::Operand& barrier = instruction.operands[0];
-    barriers = std::max(barriers, barrier.kind == isa::Kind::Imm ? barrier.value + 1 : barriers_given ? 0 : kBarriers);
+    barriers = std::max(barriers, barrier.kind == isa::Kind::Imm ? barrier.value + 1
+                                  : barriers_given               ? 0
+                                                                 : target_.block_barriers);
   }
   function_.barriers = std::max(function_.barriers, barriers);
   if (function_.registers != 0) return;
@@ -271,7 +272,7 @@ std::vector<cubin::LineRow> Body::finish(const Options& options) {
   std::vector<cubin::LineRow> lines;
   for (const Instruction& instruction : code) {
     lines.push_back({function_.code_bytes(), 0, instruction.origin});
-    function_.code.push_back(isa::encode(instruction, function_.code_bytes()));
+    function_.code.push_back(target_.instructions.encode(instruction, function_.code_bytes()));
   }
   if (!addresses.empty()) add_call_table(function_, addresses);
   return lines;

@@ -16,8 +16,8 @@ using Labels = std::unordered_map<std::string, uint32_t>;
 
 class Body {
  public:
-  Body(cubin::Function& function, Location start, bool arch_specific)
-      : function_(function), start_(start), arch_specific_(arch_specific) {}
+  Body(cubin::Function& function, Location start, const target::Target& target)
+      : function_(function), start_(start), target_(target) {}
 
   // Of the next instruction.
   uint32_t offset() const { return static_cast<uint32_t>(written_.size()) * isa::kInstructionBytes; }
@@ -74,7 +74,7 @@ class Body {
 
   cubin::Function& function_;
   Location start_;
-  bool arch_specific_;
+  const target::Target& target_;
   std::optional<Location> waiting_;
   std::vector<Written> written_;
   Labels labels_;

@@ -57,7 +57,8 @@ class ByOffset {
 class Writer {
  public:
   std::string write(const cubin::Module& module) && {
-    put(".target sm_{}{}\n", module.sm, module.arch_specific ? "a" : "");
+    target_ = module.target;
+    put(".target {}\n", target_->name);
     if (module.format != cubin::Module().format) {
       put(".cubin_format {}\n", static_cast<int>(module.format));
       version_ = kFormatVersion;
@@ -173,7 +174,7 @@ class Writer {
       put("  .param offset={} size={}", parameter.offset, parameter.size);
       if (parameter.space != cubin::PointerSpace::None) put(" space={}", name_of(kSpaces, parameter.space));
       if (parameter.pointee_alignment_log2 != 0) put(" log2_align={}", parameter.pointee_alignment_log2);
-      parameter.image.empty() ? put("  // c[0x0][{:#x}]\n", cubin::kParameterBase + parameter.offset)
+      parameter.image.empty() ? put("  // c[0x0][{:#x}]\n", target_->bank0.parameters + parameter.offset)
                               : put(" image={}\n", spelled(parameter.image));
     }
     for (const cubin::Relocation& handle : function.image_handles) {
@@ -266,6 +267,7 @@ class Writer {
   }
 
   std::string out_;
+  const target::Target* target_ = nullptr;
   uint32_t version_ = kFirstFormatVersion;
   const Listing* listing_ = nullptr;  // of the function at hand
 };

@@ -10,6 +10,7 @@
 #include "support/error.h"
 #include "support/file.h"
 #include "support/names.h"
+#include "target/targets.h"
 
 namespace warpsmith::audit {
 namespace {
@@ -23,7 +24,7 @@ void require_hopper() {
   driver().call("cuCtxGetDevice", &device);
   driver().call("cuDeviceGetAttribute", &major, kMajor, device);
   driver().call("cuDeviceGetAttribute", &minor, kMinor, device);
-  if (major != 9 || minor != 0) fail("it runs on another GPU than Hopper");
+  if (target::find(10 * major + minor) == nullptr) fail("it runs on another GPU than Hopper");
 }
 
 // The preferences that the program may have set. One that does not apply to a function is refused, which does no harm.

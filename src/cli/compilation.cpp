@@ -10,6 +10,7 @@
 #include "instrument/request.h"
 #include "machine/description.h"
 #include "support/file.h"
+#include "target/targets.h"
 
 namespace warpsmith::cli {
 
@@ -26,7 +27,9 @@ machine::Machine load_machine(const std::string& name_or_path) {
 }
 
 void Compilation::declare(Arguments& arguments) {
-  arguments.choice("--arch", arch_, {"sm_90", "sm_90a"}, "The target; by default, what the module asks for");
+  std::vector<std::string> targets;
+  for (const target::Target* target : target::kAll) targets.emplace_back(target->name);
+  arguments.choice("--arch", arch_, targets, "The target; by default, what the module asks for");
   arguments.choice("--cubin-format", cubin_format_, {"12", "13"},
                    "12 for CUDA 12's linkers and drivers; 13 by default");
   arguments.optional("-O,--opt-level", options.opt_level, "0 to 3. Results are the same at every level");
@@ -61,7 +64,7 @@ Source Compilation::ptx_from(const std::string& path) const {
 
 compiler::Options Compilation::chosen() const {
   if (options.opt_level < 0 || options.opt_level > 3) fail("--opt-level takes 0 to 3, not {}", options.opt_level);
-  constexpr uint32_t kLeast = machine::kLeastRegisters, kMost = machine::kHopper.max_thread_registers;
+  constexpr uint32_t kLeast = machine::kLeastRegisters, kMost = target::kDefault.machine.max_thread_registers;
   if (options.max_registers != 0 && (options.max_registers < kLeast || options.max_registers > kMost)) {
     fail("--max-registers takes {} to {}, not {}", kLeast, kMost, options.max_registers);
   }
@@ -70,7 +73,7 @@ compiler::Options Compilation::chosen() const {
   chosen.fmad = !no_fmad_;
   chosen.tuning = compiler::parse_choices(choices_);
   if (!machine_.empty()) chosen.machine = load_machine(machine_);
-  if (!arch_.empty()) chosen.target = arch_ == "sm_90" ? compiler::Target::Sm90 : compiler::Target::Sm90a;
+  if (!arch_.empty()) chosen.target = target::find(arch_);
   if (cubin_format_ == "12") chosen.cubin_format = cubin::FileFormat::Cuda12;
   return chosen;
 }

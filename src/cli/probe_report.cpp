@@ -47,7 +47,7 @@ void ProbeReport::take(const std::string& folder, std::span<const std::string> r
 void ProbeReport::print(std::FILE* to) const {
   fmt::print(to, "{}", readings_.text());
   if (!readings_.has_site(instrument::Kind::Trace)) return;
-  write_file(timeline_, readings_.timeline(machine::kHopper.clock_mhz));
+  write_file(timeline_, readings_.timeline(target::kDefault.machine.clock_mhz));
   fmt::print(to, "The timeline is in {}, which Perfetto opens\n", timeline_);
 }
 

@@ -57,7 +57,7 @@ int Allocation::limit(File file, uint32_t declared) const {
   const size_t n = number_of(file);
   if (file == File::R) return values_in(declared);
   // Scratch registers are not known to be needed until later, so they are always set aside.
-  return static_cast<int>(is_uniform(file) ? kFirstScratch[n] : kFileSizes[n]) - slack[n];
+  return static_cast<int>(is_uniform(file) ? kFirstScratch[n] : allocatable(m.target, file)) - slack[n];
 }
 
 machine::Occupancy Allocation::occupancy(uint32_t declared) const {

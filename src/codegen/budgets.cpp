@@ -40,7 +40,7 @@ bool Budgets::holds_values(File file, uint32_t reg) const {
 int Budgets::survivors(const Inst& call, File file, int limit) const {
   const auto clobbered = lost_at_call(m_, plan_, call, file);
   int count = 0;
-  for (uint32_t reg = 0; limit > 0 && reg < kFileSizes[number_of(file)]; ++reg) {
+  for (uint32_t reg = 0; limit > 0 && reg < allocatable(m_.target, file); ++reg) {
     if (!holds_values(file, reg)) continue;
     --limit;
     count += clobbered[reg] ? 0 : 1;
@@ -51,7 +51,7 @@ int Budgets::survivors(const Inst& call, File file, int limit) const {
 int Budgets::limit_to_survive(const Inst& call, File file, int values) const {
   const auto clobbered = lost_at_call(m_, plan_, call, file);
   int limit = 0;
-  for (uint32_t reg = 0; values > 0 && reg < kFileSizes[number_of(file)]; ++reg) {
+  for (uint32_t reg = 0; values > 0 && reg < allocatable(m_.target, file); ++reg) {
     if (!holds_values(file, reg)) continue;
     ++limit;
     values -= clobbered[reg] ? 0 : 1;

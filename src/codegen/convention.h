@@ -5,11 +5,13 @@
 // so it is taken to write them all. A frame then holds only what is live across a call, which lets recursion go deep.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bitset>
 #include <cstdint>
 
 #include "isa/instruction.h"
+#include "target/targets.h"
 
 namespace warpsmith::codegen {
 
@@ -33,6 +35,8 @@ constexpr uint8_t kCallersStackPointer = 3;  // where the prologue puts it, as a
 constexpr uint8_t kBarriers = 16;
 constexpr uint8_t kFirstRecursiveBarrier = 9;
 constexpr uint8_t kFirstSubroutineBarrier = 12;
+static_assert(std::ranges::all_of(target::kAll,
+                                  [](const auto* each) { return each->file_size(isa::File::B) >= kBarriers; }));
 
 // A function with a dynamic stack keeps the lowest address that alloca has given at this place in its frame.
 constexpr uint32_t kAllocationTop = 0;
@@ -40,8 +44,15 @@ constexpr uint32_t kAllocationTop = 0;
 constexpr uint8_t kGatherScratch = 62;  // the uniform register that codegen/emit/collective.cpp keeps to itself
 
 constexpr size_t kFiles = 4;  // that are allocated: R, UR, P and UP
-constexpr std::array<uint32_t, kFiles> kFileSizes{253, kGatherScratch, isa::kPT, isa::kPT};
 using isa::kReservedRegisters;
+
+// Allocation may use the registers of a file that are below this number.
+constexpr uint32_t allocatable(const target::Target& target, isa::File file) {
+  const uint32_t size = target.file_size(file);
+  if (file == isa::File::R) return size - kReservedRegisters;
+  return file == isa::File::UR ? std::min<uint32_t>(size, kGatherScratch) : size;
+}
+
 // Each spills into one that comes later.
 constexpr std::array<isa::File, kFiles> kSmallestFileFirst{isa::File::UP, isa::File::P, isa::File::UR, isa::File::R};
 

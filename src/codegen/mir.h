@@ -10,6 +10,7 @@
 #include "isa/instruction.h"
 #include "isa/timing.h"
 #include "support/hash_map.h"
+#include "target/target.h"
 
 namespace warpsmith::codegen {
 
@@ -109,6 +110,7 @@ struct Function {
   explicit Function(const ir::Function& source) : ir(source), blocks(source.blocks.size()) {}
 
   const ir::Function& ir;
+  const target::Target& target = *ir.target;
   Form form = Form::Selected;
   std::vector<Block> blocks;
   IdVector<InstId, Inst> insts{1};
@@ -121,7 +123,7 @@ struct Function {
   bool uses_stack = false;
   bool saves_around_slow_paths = false;             // see codegen/budgets.h
   std::vector<std::pair<uint8_t, uint32_t>> saved;  // the registers that it keeps for its caller, and their slots
-  HashMap<uint64_t, Reg> leaves;  // constants, by value, source and file
+  HashMap<uint64_t, Reg> leaves;                    // constants, by value, source and file
 
   Inst& operator[](InstId id) { return insts[id]; }
   const Inst& operator[](InstId id) const { return insts[id]; }
@@ -137,6 +139,8 @@ struct Function {
   std::span<const Ref> defs(const Inst& i) const { return const_cast<Function*>(this)->defs(i); }
   std::span<const Ref> uses(const Inst& i) const { return const_cast<Function*>(this)->uses(i); }
   std::span<const Ref> refs(const Inst& i) const { return const_cast<Function*>(this)->refs(i); }
+
+  const isa::Timing& timing(const Inst& i) const { return target.instructions.timing(i.timing); }
 
   Reg new_reg(File file = File::R) { return regs.add({.file = file}); }
   bool is_computed(Reg reg) const { return regs[reg].source == RegInfo::Computed; }

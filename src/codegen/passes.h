@@ -34,6 +34,7 @@ struct Footprint {
 
 // What the functions of one kernel share.
 struct Plan {
+  const target::Target& target;
   const machine::Machine& machine;
   const ir::SourceMap& source;
   Tuning tuning;

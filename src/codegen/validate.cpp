@@ -87,7 +87,7 @@ class Validator {
   void check_assigned(const Inst& inst) const {
     for (const Ref& ref : m_.refs(inst)) {
       const File file = m_[ref.reg].file;
-      require(file == kSlotFile || ref.fixed < kFileSizes[number_of(file)], "a ref has no physical register");
+      require(file == kSlotFile || ref.fixed < allocatable(m_.target, file), "a ref has no physical register");
     }
   }
 

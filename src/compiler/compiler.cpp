@@ -125,12 +125,7 @@ std::vector<CompiledKernel> compile_all(const translate::Program& program, const
   return all;
 }
 
-}  // namespace
-
-void check_target(const ptx::Module& module, const Options& options) {
-  if (module.target.specific && options.target == Target::Sm90) {
-    fail(module.target.location, "PTX with .target 'sm_90a' cannot be compiled for architecture 'sm_90'");
-  }
+void check_options(const ptx::Module& module, const Options& options) {
   if (options.relocatable && !(options.probes.empty() && options.tuning_store.empty())) {
     fail("probes and tuning stores are for whole programs, not relocatable objects");
   }
@@ -139,6 +134,22 @@ void check_target(const ptx::Module& module, const Options& options) {
     fail(*module.other_convention, ".abi_preserve is not supported in a relocatable object");
   }
   if (module.address_size != 64) fail(module.target.location, "only .address_size 64 is supported");
+}
+
+}  // namespace
+
+const target::Target& choose_target(const ptx::Module& module, const Options& options) {
+  const ptx::Target& source = module.target;
+  const target::Target* chosen = options.target;
+  if (chosen == nullptr && source.specific) chosen = target::find(source.sm, true);
+  if (chosen == nullptr) chosen = &target::kDefault;
+  const ptx::Level offered{.sm = static_cast<uint8_t>(chosen->sm), .specific = chosen->arch_specific};
+  if (!offered.covers_target(source.level())) {
+    fail(source.location, "PTX with .target 'sm_{}{}' cannot be compiled for architecture '{}'", source.sm,
+         source.specific ? "a" : "", chosen->name);
+  }
+  check_options(module, options);
+  return *chosen;
 }
 
 std::vector<Job> chosen_entries(const ptx::Module& module, const Options& options) {
@@ -171,14 +182,12 @@ Result compile(std::string_view text, const Options& options) {
   Timings timings(options.time_passes);
   ptx::Module module = ptx::parse(text);
   if (options.check_only) return {.warnings = module.warnings};
-  check_target(module, options);
+  const target::Target& target = choose_target(module, options);
   apply_defaults(module, options);
-  Result result{.warnings = module.warnings};
+  Result result{.target = &target, .warnings = module.warnings};
   timings.lap("parse");
 
-  cubin::Module image{.arch_specific = options.target == Target::Sm90a || module.target.specific,
-                      .relocatable = options.relocatable,
-                      .format = options.cubin_format};
+  cubin::Module image{.target = &target, .relocatable = options.relocatable, .format = options.cubin_format};
   translate::Program program = translate::lay_out(module, image);
   const instrument::Plan probes = instrument::plan(options.probes, program, image);
   result.idle_probes = probes.idle;

@@ -13,19 +13,14 @@
 #include "machine/machine.h"
 #include "support/bytes.h"
 #include "support/error.h"
+#include "target/targets.h"
 
 namespace warpsmith::compiler {
 
-enum class Target : uint8_t {
-  FromSource,  // whichever of the next two the module's .target asks for
-  Sm90,
-  Sm90a,
-};
-
 struct Options {
-  Target target = Target::FromSource;
+  const target::Target* target = nullptr;  // null: the default, unless the module's .target is specific to another
   cubin::FileFormat cubin_format = cubin::FileFormat::Cuda13;
-  machine::Machine machine;  // what to optimise for; the code runs on every sm_90 part
+  machine::Machine machine;  // what to optimise for; the code runs on every part of the target
   bool check_only = false;   // parse and check types, and make no cubin: ptxas's compute_XX
   bool relocatable = false;  // make an object for a linker: ptxas's -c
   int opt_level = 3;
@@ -81,6 +76,7 @@ struct KernelReport {
 
 struct Result {
   Bytes cubin;
+  const target::Target* target = nullptr;  // the cubin's
   std::vector<Warning> warnings;
   std::vector<Warning> remarks;  // about speed alone, so never errors: ptxas's "info"
   std::vector<KernelReport> kernels;

@@ -35,7 +35,7 @@ void fuse(Unit& u) {
 
 void specialise(Unit& u) {
   if (!u.f.is_kernel || u.options.assumptions.empty()) return;
-  opt::specialise(u.f, known_bytes(u.options.assumptions, u.kernel));
+  opt::specialise(u.f, known_bytes(u.options.assumptions, u.kernel, u.plan.target));
   simplify(u);
 }
 

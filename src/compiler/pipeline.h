@@ -45,7 +45,7 @@ struct Job {
 };
 
 // Throws an Error unless the module can be compiled with these options.
-void check_target(const ptx::Module& module, const Options& options);
+const target::Target& choose_target(const ptx::Module& module, const Options& options);
 std::vector<Job> chosen_entries(const ptx::Module& module, const Options& options);
 
 bool is_pass_name(std::string_view name);

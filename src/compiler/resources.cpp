@@ -70,7 +70,8 @@ void plan_registers(const Job& job, translate::Kernel& kernel, codegen::Plan& pl
 
 codegen::Plan make_plan(const Job& job, translate::Kernel& kernel, const Options& options) {
   const cubin::Function& image = kernel.image;
-  codegen::Plan plan{.machine = options.machine,
+  codegen::Plan plan{.target = *kernel.functions[0]->target,
+                     .machine = options.machine,
                      .source = *kernel.source,
                      .tuning = options.tuning,
                      .shared_bytes = image.shared_bytes,

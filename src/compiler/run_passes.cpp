@@ -78,9 +78,8 @@ class Runner {
 
   std::string from_ptx(std::string_view text) {
     ptx::Module module = ptx::parse(text);
-    check_target(module, options_);
+    cubin::Module image{.target = &choose_target(module, options_)};
     apply_defaults(module, options_);
-    cubin::Module image{.arch_specific = options_.target == Target::Sm90a || module.target.specific};
     translate::Program program = translate::lay_out(module, image);
     probes_ = instrument::plan(options_.probes, program, image);
     if (!probes_.idle.empty()) fail("{}", probes_.idle[0]);
@@ -94,6 +93,8 @@ class Runner {
     if (passes_.empty()) return ir::print(module);
     const ir::LineSourceMap lines;
     for (ir::Listing& listing : module.kernels) {
+      for (const auto& f : listing.functions)
+        f->target = options_.target != nullptr ? options_.target : &target::kDefault;
       const ir::Function& first = *listing.functions[0];
       translate::Kernel kernel{
           .functions = std::move(listing.functions), .source = &lines, .relocatable = first.exported};

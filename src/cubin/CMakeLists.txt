@@ -1,1 +1,1 @@
-warpsmith_component(cubin ws_support)
+warpsmith_component(cubin ws_target)

@@ -12,7 +12,6 @@ constexpr uint16_t kMachine = 190;
 
 // CUDA 12 keeps a function's count of barriers in its code section's sh_flags.
 constexpr uint32_t kBarrierCountShift = 20, kBarrierCountMask = 0x7f;
-constexpr uint32_t kMaxBarriers = 16;
 
 constexpr uint32_t kInfoSection = 0x70000000;
 constexpr uint32_t kCallGraphSection = 0x70000001;

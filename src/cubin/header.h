@@ -10,6 +10,9 @@ namespace warpsmith::cubin {
 // whatever is newer than itself.
 constexpr uint32_t toolkit_of(FileFormat format) { return 10 * static_cast<uint32_t>(format); }
 
+// Throws an Error if there is no such target.
+const target::Target& known_target(uint32_t sm, bool arch_specific);
+
 // Fills in all but the places of the tables. `cuda_note` is the index of .note.nv.cuinfo, which CUDA 12 lacks.
 Elf64_Ehdr make_header(const Module& module, bool is_object, uint32_t cuda_note);
 

@@ -82,10 +82,10 @@ void write_launch_bounds(Bytes& out, const Function& function) {
   put_record(out, Half, MaxregCount, function.max_registers);
 }
 
-void write_bank0(Bytes& out, const Function& function, uint32_t symbol) {
+void write_bank0(Bytes& out, const Function& function, uint32_t symbol, const target::Target& target) {
   if (const uint32_t size = function.parameter_bytes(); size != 0) {
     put_record(out, Half, CbankParamSize, size);
-    put_words(out, ParamCbank, {symbol, size << 16 | kParameterBase});
+    put_words(out, ParamCbank, {symbol, size << 16 | target.bank0.parameters});
   }
   if (!function.image_handles.empty()) {
     put_record(out, Byte, BindlessTextureBank);
@@ -143,22 +143,22 @@ struct Derived {
   bool wanted = true;
 };
 
-std::array<Derived, 5> derived_records(const Census& census, FileFormat format) {
+std::array<Derived, 5> derived_records(const Census& census, FileFormat format, const target::Target& target) {
   constexpr uint32_t kUnknownCount = 0xffff;
   return {{{Half, SparseMmaMask, census.sparse_mma_mask},
            {Half, MercuryIsaVersion, 0x101, format != FileFormat::Cuda12},
            {Half, NumMbarriers, census.initialises_mbarriers ? kUnknownCount : 0, census.uses_mbarriers},
            {Sized, CrsStackSize, 0, census.nests},
-           {Sized, SwWar, 8}}};
+           {Sized, SwWar, target.workarounds}}};
 }
 
 bool has_attribute(const Function& function, uint8_t id) {
   return std::ranges::count(function.other_attributes, id, &Attribute::id) != 0;
 }
 
-void write_derived(Bytes& out, const Function& function, const Census& census, FileFormat format) {
-  put_words(out, CudaApiVersion, {toolkit_of(format)});
-  for (const Derived& record : derived_records(census, format)) {
+void write_derived(Bytes& out, const Function& function, const Census& census, const Module& module) {
+  put_words(out, CudaApiVersion, {toolkit_of(module.format)});
+  for (const Derived& record : derived_records(census, module.format, *module.target)) {
     if (!record.wanted || has_attribute(function, record.id)) continue;
     record.format == Sized ? put_words(out, record.id, {record.value}) : put_record(out, Half, record.id, record.value);
   }
@@ -166,7 +166,8 @@ void write_derived(Bytes& out, const Function& function, const Census& census, F
 
 class InfoReader {
  public:
-  InfoReader(std::span<const std::string> symbols, Function& function) : symbols_(symbols), function_(function) {}
+  InfoReader(std::span<const std::string> symbols, const target::Target& target, Function& function)
+      : symbols_(symbols), target_(target), function_(function) {}
 
   void read(Cursor cursor) {
     for_each_record(cursor, [this](Head head, Cursor value) { record(head, value); });
@@ -266,7 +267,7 @@ class InfoReader {
     for (auto& [ordinal, parameter] : parameters_) {
       if (!parameter.image.empty()) parameter.offset = function_.parameter_bytes();
       if (ordinal != function_.parameters.size() || parameter.offset < function_.parameter_bytes() ||
-          parameter.offset + parameter.size > kMaxParameterBytes) {
+          parameter.offset + parameter.size > target_.max_parameter_bytes) {
         cursor.damaged(fmt::format("parameter {} is missing or misplaced", function_.parameters.size()));
       }
       function_.parameters.push_back(parameter);
@@ -274,8 +275,9 @@ class InfoReader {
   }
 
   std::span<const std::string> symbols_;
+  const target::Target& target_;
   Function& function_;
-  std::array<Derived, 5> derived_ = derived_records(Census(function_.code), FileFormat::Cuda13);
+  std::array<Derived, 5> derived_ = derived_records(Census(function_.code), FileFormat::Cuda13, target_);
   std::vector<std::pair<uint32_t, Parameter>> parameters_;  // with their ordinals
   std::vector<uint32_t> masks_;
 };
@@ -283,18 +285,19 @@ class InfoReader {
 }  // namespace
 
 void write_function_info(Bytes& out, const Function& function, const Census& census, const InfoSymbols& symbols,
-                         FileFormat format) {
+                         const Module& module) {
   out.reserve(160 + 16 * function.parameters.size());
-  write_derived(out, function, census, format);
+  write_derived(out, function, census, module);
   for (const Attribute& attribute : function.other_attributes) {
     if (attribute.id != IstypepUsed) write_other(out, attribute);
   }
   if (function.is_kernel) {
     write_parameters(out, function, symbols.images);
     write_launch_bounds(out, function);
-    write_bank0(out, function, symbols.bank0);
+    write_bank0(out, function, symbols.bank0, *module.target);
   }
-  if (function.barriers != 0 && format != FileFormat::Cuda12) put_record(out, Byte, NumBarriers, function.barriers);
+  if (function.barriers != 0 && module.format != FileFormat::Cuda12)
+    put_record(out, Byte, NumBarriers, function.barriers);
   if (census.sets_register_limit) put_record(out, Flag, RegReconfig);
   put_list(out, Externs, symbols.externals);
   if (!symbols.externals.empty() && !symbols.in_object) put_list(out, SyscallOffsets, census.absolute_calls);
@@ -303,8 +306,9 @@ void write_function_info(Bytes& out, const Function& function, const Census& cen
   write_marks(out, function);
 }
 
-void read_function_info(Cursor cursor, std::span<const std::string> symbols, Function& function) {
-  InfoReader(symbols, function).read(cursor);
+void read_function_info(Cursor cursor, std::span<const std::string> symbols, const target::Target& target,
+                        Function& function) {
+  InfoReader(symbols, target, function).read(cursor);
 }
 
 void write_module_info(Bytes& out, const Function& function, uint32_t symbol, bool in_object) {
@@ -356,7 +360,7 @@ void read_sampler_info(Cursor cursor, std::span<ImageReference* const> image_of_
 // Apart from the first two, these are what ptxas writes for a plain kernel.
 void write_compat(Bytes& out, const Module& module, bool uses_warpgroup_mma) {
   out.reserve(36);
-  put_record(out, Byte, kCompatArchSpecific, module.arch_specific ? 1 : 0);
+  put_record(out, Byte, kCompatArchSpecific, module.target->arch_specific ? 1 : 0);
   put_record(out, Byte, 2, uses_warpgroup_mma ? 4 : module.images.empty() ? 1 : 2);
   put_record(out, Byte, 5, 5);
   put_record(out, Half, 7, 0x101);
@@ -367,7 +371,7 @@ void write_compat(Bytes& out, const Module& module, bool uses_warpgroup_mma) {
 
 void read_compat(Cursor cursor, Module& module) {
   for_each_record(cursor, [&](Head head, Cursor value) {
-    if (head.id == kCompatArchSpecific) module.arch_specific = value.get<uint8_t>() != 0;
+    if (head.id == kCompatArchSpecific) module.target = &known_target(module.target->sm, value.get<uint8_t>() != 0);
   });
 }
 

@@ -18,8 +18,9 @@ struct InfoSymbols {
 };
 
 void write_function_info(Bytes& out, const Function& function, const Census& census, const InfoSymbols& symbols,
-                         FileFormat format);
-void read_function_info(Cursor cursor, std::span<const std::string> symbols, Function& function);
+                         const Module& module);
+void read_function_info(Cursor cursor, std::span<const std::string> symbols, const target::Target& target,
+                        Function& function);
 
 // Appends one function's part of the module's section.
 void write_module_info(Bytes& out, const Function& function, uint32_t symbol, bool in_object);

@@ -14,15 +14,10 @@
 #include "cubin/file_format.h"
 #include "isa/codec.h"
 #include "support/bytes.h"
+#include "target/targets.h"
 
 namespace warpsmith::cubin {
 
-// Where the driver leaves these in bank 0.
-constexpr uint16_t kBlockShape = 0x0, kGridShape = 0xc, kLaunchNumber = 0x30;
-constexpr uint32_t kParameterBase = 0x210;
-
-constexpr uint32_t kReservedSharedBytes = 0x400;  // a kernel's own shared memory starts here
-constexpr uint32_t kMaxParameterBytes = 32764;
 constexpr uint32_t kBankBytes = 0x10000;
 
 using Dim3 = std::array<uint32_t, 3>;
@@ -116,7 +111,7 @@ struct ImageReference {
 enum class PointerSpace : uint8_t { None, Local, Shared, Const, Global, Generic, Texture, Surface, Sampler };
 
 struct Parameter {
-  uint32_t offset = 0;  // from kParameterBase
+  uint32_t offset = 0;  // from the first parameter
   uint32_t size = 0;
   PointerSpace space = PointerSpace::None;  // these two come from .ptr
   uint8_t pointee_alignment_log2 = 0;
@@ -206,9 +201,8 @@ struct Function {
 };
 
 struct Module {
-  uint32_t sm = 90;
-  bool arch_specific = false;  // the a of sm_90a
-  bool relocatable = false;    // from ptxas -c. It can be read, to look at its code, but not written
+  const target::Target* target = &target::kDefault;
+  bool relocatable = false;  // from ptxas -c. It can be read, to look at its code, but not written
   bool independent_samplers = false;
   FileFormat format = FileFormat::Cuda13;
 

@@ -109,8 +109,11 @@ class Reader {
     }
 
     function.barriers = text.sh_flags >> kBarrierCountShift & kBarrierCountMask;
-    if (const Section* info = file_.part_of(text, kFunctionInfo)) read_function_info(info->cursor(), names_, function);
-    if (function.barriers > kMaxBarriers) fail("damaged cubin: '{}' has over {} barriers", function.name, kMaxBarriers);
+    if (const Section* info = file_.part_of(text, kFunctionInfo))
+      read_function_info(info->cursor(), names_, *module_.target, function);
+    if (const uint32_t most = module_.target->block_barriers; function.barriers > most) {
+      fail("damaged cubin: '{}' has over {} barriers", function.name, most);
+    }
     function.bank2 = bank(file_.part_of(text, kBank2));
     function.image_handles = bank(file_.part_of(text, kBank0)).relocations;
     read_shared(file_.part_of(text, kShared), function);
@@ -120,7 +123,7 @@ class Reader {
   void read_shared(const Section* section, Function& function) const {
     function.shared_alignment = section == nullptr ? 0 : std::max<uint32_t>(section->sh_addralign, 1);
     if (section == nullptr) return;
-    const uint32_t reserved = module_.relocatable ? 0 : kReservedSharedBytes;
+    const uint32_t reserved = module_.relocatable ? 0 : module_.target->shared.reserved_bytes;
     if (section->sh_size > 1 << 20) fail("damaged cubin: {} is larger than any shared memory", section->name);
     function.shared_bytes = std::max<uint32_t>(section->sh_size, reserved) - reserved;
   }

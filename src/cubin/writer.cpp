@@ -101,7 +101,7 @@ class Writer {
     elf_.section(cuda).header.sh_info = compat_;
     put_note(elf_.section(tool).own, 2000, tool_description());
     put_note(elf_.section(cuda).own, 1000,
-             bytes_of_array(std::array{module_.sm << 16 | 2, toolkit_of(module_.format)}));
+             bytes_of_array(std::array{target_.sm << 16 | 2, toolkit_of(module_.format)}));
     return cuda;
   }
 
@@ -226,7 +226,7 @@ class Writer {
     elf_.add_section(kShared, function.name,
                      {.sh_type = SHT_NOBITS,
                       .sh_flags = SHF_ALLOC | SHF_WRITE | SHF_INFO_LINK,
-                      .sh_size = uint64_t{kReservedSharedBytes} + function.shared_bytes,
+                      .sh_size = uint64_t{target_.shared.reserved_bytes} + function.shared_bytes,
                       .sh_info = place.text,
                       .sh_addralign = function.shared_alignment});
   }
@@ -234,11 +234,11 @@ class Writer {
   void add_bank0(Place& place) {
     const Function& function = *place.function;
     if (!function.is_kernel) return;
-    if (function.parameter_bytes() > kMaxParameterBytes) {
+    if (function.parameter_bytes() > target_.max_parameter_bytes) {
       fail("the parameters of '{}' take {} bytes; the limit is {}", function.name, function.parameter_bytes(),
-           kMaxParameterBytes);
+           target_.max_parameter_bytes);
     }
-    uint64_t size = kParameterBase + function.parameter_bytes();
+    uint64_t size = target_.bank0.parameters + function.parameter_bytes();
     for (const Relocation& handle : function.image_handles) size = std::max(size, handle.offset + uint64_t{4});
     if (size > kBankBytes) fail("'{}' has a texture or surface handle outside bank 0", function.name);
     const uint32_t section = elf_.add_section(kBank0, function.name,
@@ -333,7 +333,7 @@ class Writer {
       }
       write_module_info(elf_.section(info_).own, function, place.symbol, is_object());
       write_function_info(elf_.section(place.info).own, function, census,
-                          {place.bank0_symbol, externals, is_object(), place.image_symbols}, module_.format);
+                          {place.bank0_symbol, externals, is_object(), place.image_symbols}, module_);
     }
     if (!is_cuda12()) write_compat(elf_.section(compat_).own, module_, uses_warpgroup_mma);
     if (is_object()) return symbols_.write_call_graph(call_graph_);
@@ -342,6 +342,7 @@ class Writer {
   }
 
   const Module& module_;
+  const target::Target& target_ = *module_.target;
   const Linking* linking_;  // null for a whole program
   ElfBuilder elf_;
   Symbols symbols_;

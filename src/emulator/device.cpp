@@ -6,7 +6,6 @@
 #include <cstring>
 
 #include "cubin/object.h"
-#include "machine/machine.h"
 #include "support/error.h"
 
 namespace warpsmith::emulator {
@@ -36,12 +35,12 @@ const cubin::Symbol* named(const Symbols& symbols, std::string_view name) {
 
 Device::Device(const cubin::Module& module, launch::Launch& launch)
     : module(module),
+      target(*module.target),
       kernel(module.kernel(launch.kernel)),
       launch(launch),
       cluster(launch.cluster.value_or(kernel.required_cluster.value_or(cubin::Dim3{1, 1, 1}))),
       grid(launch::grid_of_blocks(launch, kernel)) {
-  launch::check(launch, kernel);
-  if (module.sm != 90) fail("the emulator runs code for sm_90, not sm_{}", module.sm);
+  launch::check(launch, kernel, target);
   if (stack_bytes() > kMaxStackBytes) fail("'{}' needs over {} bytes of stack", kernel.name, kMaxStackBytes);
 
   std::vector<uint64_t> addresses;
@@ -51,8 +50,8 @@ Device::Device(const cubin::Module& module, launch::Launch& launch)
   relocate_code();
 
   const Bytes parameters = launch::pack_parameters(launch, kernel, addresses);
-  banks_[0].resize(align_up(cubin::kParameterBase + parameters.size(), 16));
-  std::copy(parameters.begin(), parameters.end(), banks_[0].begin() + cubin::kParameterBase);
+  banks_[0].resize(align_up(target.bank0.parameters + parameters.size(), 16));
+  std::copy(parameters.begin(), parameters.end(), banks_[0].begin() + target.bank0.parameters);
   fill_driver_constants();
 }
 
@@ -135,35 +134,36 @@ uint64_t Device::address_of(const cubin::Relocation& relocation) {
 
 void Device::fill_driver_constants() {
   Bytes& bank = banks_[0];
-  const uint64_t parameters = map("the parameters", bank, false) + cubin::kParameterBase;
-  put(bank, 0x00, launch.block);
-  put(bank, 0x0c, grid);
-  put(bank, 0x18, kSharedWindow);
-  put(bank, 0x20, kLocalWindow);
-  put(bank, 0x28, kStackTop);
-  put(bank, 0x2c, launch.dynamic_shared);
-  put(bank, 0x30, uint64_t{1});  // %gridid
-  put(bank, 0x68, 0x120U);       // %reserved_smem_offset_end
-  if (launch.cooperative) {      // %envreg1 and 2: where cooperative groups keep the grid's barrier
+  const target::DriverBank& at = target.bank0;
+  const uint64_t parameters = map("the parameters", bank, false) + at.parameters;
+  put(bank, at.block_shape, launch.block);
+  put(bank, at.grid_shape, grid);
+  put(bank, at.shared_window, kSharedWindow);
+  put(bank, at.local_window, kLocalWindow);
+  put(bank, at.stack_pointer, kStackTop);
+  put(bank, at.dynamic_shared_bytes, launch.dynamic_shared);
+  put(bank, at.launch_number, uint64_t{1});
+  put(bank, at.reserved_shared_end, 0x120U);
+  if (launch.cooperative) {  // %envreg1 and 2: where cooperative groups keep the grid's barrier
     const uint64_t workspace = map_zeros("the grid barrier", 64);
-    put(bank, 0x44, std::array{high_word(workspace), low_word(workspace)});
+    put(bank, at.environment + 4, std::array{high_word(workspace), low_word(workspace)});
   }
-  put(bank, 0xd0, constants_address_);
-  put(bank, 0x10c, machine::kHopper.sms);
-  put(bank, 0x114, cubin::kReservedSharedBytes);
-  put(bank, 0x13c, shared_bytes());
-  put(bank, 0x140, uint32_t{launch.cluster || kernel.required_cluster});
-  put(bank, 0x144, cluster);
+  put(bank, at.constant_window, constants_address_);
+  put(bank, at.sm_count, target.machine.sms);
+  put(bank, at.reserved_shared_bytes, target.shared.reserved_bytes);
+  put(bank, at.shared_bytes, shared_bytes());
+  put(bank, at.is_explicit_cluster, uint32_t{launch.cluster || kernel.required_cluster});
+  put(bank, at.cluster_shape, cluster);
   for (uint32_t axis = 0; axis < 3; ++axis) {
     // Code truncates a block's index times this to get its cluster's, so it must not be too small.
     const double exact = 1.0 / cluster[axis];
     const auto nearest = static_cast<float>(exact);
-    put(bank, 0x150 + 4 * axis, nearest < exact ? std::nextafter(nearest, 1.0F) : nearest);
-    put(bank, 0x15c + 4 * axis, grid[axis] / cluster[axis]);
+    put(bank, at.cluster_reciprocals + 4 * axis, nearest < exact ? std::nextafter(nearest, 1.0F) : nearest);
+    put(bank, at.grid_in_clusters + 4 * axis, grid[axis] / cluster[axis]);
   }
-  put(bank, 0x188, low_word(launch::volume(cluster)));
-  put(bank, 0x198, parameters);
-  put(bank, 0x1a0, parameters + kernel.parameter_bytes());
+  put(bank, at.cluster_blocks, low_word(launch::volume(cluster)));
+  put(bank, at.parameter_window, parameters);
+  put(bank, at.parameter_window_end, parameters + kernel.parameter_bytes());
 }
 
 std::string Device::describe(uint64_t address) const {

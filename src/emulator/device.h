@@ -30,6 +30,7 @@ class Device {
   Device(const cubin::Module& module, launch::Launch& launch);
 
   const cubin::Module& module;
+  const target::Target& target;
   const cubin::Function& kernel;
   const launch::Launch& launch;
   const cubin::Dim3 cluster;
@@ -37,7 +38,7 @@ class Device {
   std::vector<isa::Word> code;  // the kernel's, with addresses filled in
 
   uint32_t block_threads() const { return static_cast<uint32_t>(launch::volume(launch.block)); }
-  uint32_t shared_bytes() const { return cubin::kReservedSharedBytes + kernel.shared_bytes + launch.dynamic_shared; }
+  uint32_t shared_bytes() const { return target.shared.reserved_bytes + kernel.shared_bytes + launch.dynamic_shared; }
   uint32_t stack_bytes() const;
   ByteView bank(uint32_t index) const { return index < banks_.size() ? ByteView(banks_[index]) : ByteView(); }
 

@@ -82,10 +82,11 @@ class Grid {
     }
   }
 
-  // Twice as many warps as the smallest Hopper holds: more than the largest does.
+  // Twice as many warps as the smallest part holds: more than the largest does.
   void admit(Residents& residents) {
-    constexpr uint64_t kMostWarps = uint64_t{2} * machine::kHopper.sms * machine::kHopper.max_warps;
-    if (next_ >= clusters_ || resident_warps_ >= kMostWarps) return;
+    const machine::Machine& smallest = device_.target.machine;
+    const uint64_t most_warps = uint64_t{2} * smallest.sms * smallest.max_warps;
+    if (next_ >= clusters_ || resident_warps_ >= most_warps) return;
     Scheduler& added = residents.emplace_back(device_, program_, options_.seed);
     resident_warps_ += added.cluster().warps.size();
     if (!start_next(added)) residents.pop_back();

@@ -13,9 +13,9 @@ std::string describe(const Warp& warp, Space space, uint64_t address) {
     return fmt::format("local address {:#x} (the stack runs from {:#x} to {:#x})", address,
                        kStackTop - warp.device().stack_bytes(), kStackTop);
   }
+  const uint32_t reserved = warp.device().target.shared.reserved_bytes;
   return fmt::format("shared address {:#x} (the block's {} bytes start at {:#x})", address,
-                     warp.block->shared.size() - cubin::kReservedSharedBytes,
-                     warp.block->rank * kWindowBytes + cubin::kReservedSharedBytes);
+                     warp.block->shared.size() - reserved, warp.block->rank * kWindowBytes + reserved);
 }
 
 uint8_t* find_shared(Block& block, uint64_t offset, uint64_t size) {

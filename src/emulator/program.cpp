@@ -49,7 +49,8 @@ Program::Program(const Device& device) : device_(device), rows_(kLeastRows) {
 
 Step Program::decode(uint32_t pc) {
   static const DecodeTable kTable = make_decode_table();
-  const std::optional<isa::Instruction> instruction = isa::decode(device_.code[pc], pc * isa::kInstructionBytes);
+  const std::optional<isa::Instruction> instruction =
+      device_.target.instructions.decode(device_.code[pc], pc * isa::kInstructionBytes);
   if (!instruction) return {faulting("unknown instruction")};
 
   Step step{.guard = guard_of(*instruction), .wait_mask = instruction->control.wait_mask};

@@ -32,8 +32,8 @@ void Warp::poll_failed() {
 }
 
 void Warp::commit(uint32_t scoreboard, Deferred& queue) {
-  if (scoreboard >= kScoreboards) return;  // nothing can wait for it
-  constexpr uint32_t kMaxCount = 63;       // a full counter stalls the warp
+  if (scoreboard >= isa::kScoreboards) return;  // nothing can wait for it
+  constexpr uint32_t kMaxCount = 63;            // a full counter stalls the warp
   wait_for_commits(scoreboard, kMaxCount - 1);
   commits[scoreboard].push_back({&queue, queue.issued()});
   counting |= 1U << scoreboard;

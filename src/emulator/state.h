@@ -62,7 +62,6 @@ struct Warp {
   static constexpr uint32_t kFirstUniformRow = 1;
   static constexpr uint32_t kFirstRegisterRow = 64;
   static constexpr uint32_t kFirstUniformPredicate = 8;
-  static constexpr uint32_t kScoreboards = 6;
 
   Row* rows = nullptr;
   std::array<Mask, 16> predicates{};
@@ -82,7 +81,7 @@ struct Warp {
   Deferred copies;        // cp.async
   Deferred bulk_stores;   // cp.async.bulk to global memory
   uint32_t counting = 0;  // one bit for each scoreboard that has commits
-  std::array<std::vector<Commit>, kScoreboards> commits;
+  std::array<std::vector<Commit>, isa::kScoreboards> commits;
   Deferred products;                     // wgmma
   std::vector<uint64_t> product_groups;  // where each committed group ends
 

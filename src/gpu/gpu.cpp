@@ -14,7 +14,7 @@ namespace {
 constexpr int kCapabilityMajor = 75;
 constexpr int kCapabilityMinor = 76;
 
-int find_hopper(const Driver& driver) {
+int find_device(const Driver& driver) {
   int count = 0;
   driver.call("cuDeviceGetCount", &count);
   for (int ordinal = 0; ordinal < count; ++ordinal) {
@@ -24,7 +24,7 @@ int find_hopper(const Driver& driver) {
     driver.call("cuDeviceGet", &device, ordinal);
     driver.call("cuDeviceGetAttribute", &major, kCapabilityMajor, device);
     driver.call("cuDeviceGetAttribute", &minor, kCapabilityMinor, device);
-    if (major == 9 && minor == 0) return device;
+    if (target::find(10 * major + minor) != nullptr) return device;
   }
   fail("no GPU here has compute capability 9.0");
 }
@@ -90,7 +90,7 @@ void Gpu::start(Handle function, const launch::Launch& launch, std::vector<void*
   gpu::start(driver_, function, launch, std::move(parameters));
 }
 
-Gpu::Gpu() : device_(find_hopper(driver_)) {
+Gpu::Gpu() : device_(find_device(driver_)) {
   std::array<char, 256> name{};
   driver_.call("cuDeviceGetName", name.data(), static_cast<int>(name.size()), device_);
   name_ = name.data();
@@ -112,7 +112,7 @@ bool Gpu::usable() const {
 void Gpu::run(ByteView cubin, launch::Launch& launch) const {
   const cubin::Module module = cubin::read(cubin);  // the driver trusts a file's own sizes
   const cubin::Function& kernel = module.kernel(launch.kernel);
-  launch::check(launch, kernel);
+  launch::check(launch, kernel, *module.target);
 
   driver_.call("cuCtxSetCurrent", context_);
   const Module loaded(driver_, cubin.data());

@@ -5,6 +5,7 @@
 
 #include "hook/intercept.h"
 #include "machine/machine.h"
+#include "target/targets.h"
 
 namespace warpsmith::hook {
 namespace {
@@ -52,8 +53,8 @@ JitOptions::JitOptions(unsigned count, const int* names, void** values) {
         if (number != 0) registers = std::min(registers, number);
         break;
       case kThreadsPerBlock:
-        if (const unsigned threads = std::min(number, machine::kHopper.max_block_threads)) {
-          registers = std::min(registers, machine::most_registers(machine::kHopper, threads, 1));
+        if (const unsigned threads = std::min(number, target::kDefault.machine.max_block_threads)) {
+          registers = std::min(registers, machine::most_registers(target::kDefault.machine, threads, 1));
         }
         break;
       default: add_input(names[i], number);

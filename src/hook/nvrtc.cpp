@@ -6,6 +6,7 @@
 #include "hook/outputs.h"
 #include "hook/serve.h"
 #include "hook/states.h"
+#include "target/targets.h"
 
 namespace warpsmith::hook {
 namespace {
@@ -29,7 +30,7 @@ int compile_to_ptx(Compile real, void* program, const std::vector<std::string>& 
 }
 
 std::string_view why_not_for_us(const std::vector<std::string>& options, std::string_view gpu) {
-  if (gpu != "sm_90" && gpu != "sm_90a") return jit::kOtherGpu;
+  if (target::find(gpu) == nullptr) return jit::kOtherGpu;
   if (find_option(options, {"ewp", "extensible-whole-program"})) return jit::kLinked;
   return find_option(options, {"enable-tile", "tile-only", "default-tile"}) ? "tile kernels have no PTX" : "";
 }

@@ -26,8 +26,8 @@ Value is_among(Writer& w, Range range, Special index, uint16_t shape) {
 
 Value is_chosen(Writer& w, const Point& point) {
   const Request& request = w.plan.requests[point.request];
-  const Value block = is_among(w, request.blocks, Special::Ctaid, cubin::kGridShape);
-  return w.both(block, is_among(w, request.threads, Special::Tid, cubin::kBlockShape));
+  const Value block = is_among(w, request.blocks, Special::Ctaid, w.f.target->bank0.grid_shape);
+  return w.both(block, is_among(w, request.threads, Special::Tid, w.f.target->bank0.block_shape));
 }
 
 Value event_address(Writer& w, Value offset) {
@@ -48,9 +48,9 @@ Value reserve(Writer& w, uint32_t bytes, Value guard) {
 Room::Room(Writer& w, uint32_t site, uint32_t bytes, Value guard, Value reserved) : w_(w) {
   at = w.low(reserved);
   fits = w.both(guard, w.compare(kAtMost, w.offset(reserved, bytes), w.b64(w.plan.event_bytes)));
-  const Value warp = w.binary(Op::ShrU, number_of(w, Special::Tid, cubin::kBlockShape), 5);
+  const Value warp = w.binary(Op::ShrU, number_of(w, Special::Tid, w.f.target->bank0.block_shape), 5);
   const Value sm_and_warp = w.permute(w.sample(Special::Smid, Type::B32), warp, 0x5410);
-  put(0, {w.b32(bytes), w.b32(site), w.f.bank({cubin::kLaunchNumber, 0}), sm_and_warp});
+  put(0, {w.b32(bytes), w.b32(site), w.f.bank({w.f.target->bank0.launch_number, 0}), sm_and_warp});
   put(offsetof(Event, who), w.who());
 }
 

@@ -83,7 +83,6 @@ struct BankAddress {
   uint16_t offset;
   uint16_t bank;
 };
-constexpr uint16_t kLocalWindow = 0x20;  // where bank 0 holds the generic address of local memory
 
 enum class Special : uint8_t {
 #define SPECIAL(name, text, components, varies) name,

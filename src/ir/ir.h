@@ -15,6 +15,10 @@
 #include "support/id_vector.h"
 #include "support/small_vector.h"
 
+namespace warpsmith::target {
+struct Target;
+}  // namespace warpsmith::target
+
 namespace warpsmith::ir {
 
 // An instruction, and its first result. Its other results take the ids that follow.
@@ -86,6 +90,8 @@ struct Function {
   ~Function();
 
   std::string name;
+  // It gives bank 0 its layout. The IR itself never looks inside, and whoever runs passes on parsed text must set it.
+  const target::Target* target = nullptr;
   bool is_kernel = false;
   bool exported = false;  // other objects may call it
   bool recursive = false;

@@ -10,13 +10,13 @@
 
 #include "support/error.h"
 #include "support/text.h"
+#include "target/targets.h"
 
 namespace warpsmith::jit {
 namespace {
 
 constexpr std::string_view kFatMagic = "\x50\xed\x55\xba";
 constexpr std::string_view kWrapperMagic = "\xb1\x43\x62\x46";
-constexpr uint32_t kHopper = 90;
 constexpr uint64_t kMaxEntryBytes = 1 << 30;
 
 struct Wrapper {
@@ -132,7 +132,7 @@ void Parts::replace(size_t i, ByteView object, bool arch_specific) {
                           .header_bytes = sizeof entry,
                           .stored_bytes = align_up(object.size(), 8),
                           .code_version = 0x10008,
-                          .sm = kHopper,
+                          .sm = target::kDefault.sm,
                           .properties = EntryHeader::kLinux64 | (arch_specific ? EntryHeader::kArchSpecific : 0)};
   const FatHeader header{load<uint32_t>(kFatMagic.data()), 1, sizeof header, sizeof entry + entry.stored_bytes};
   Bytes& fat = own_.emplace_back(sizeof header + header.entry_bytes);
@@ -186,8 +186,8 @@ std::optional<FatEntry> choose_entry(ByteView fat_binary, bool ptx_only) {
     if (header.header_bytes < sizeof header) fail("damaged image: an entry's header is too short");
     const size_t bytes = header.header_bytes + part(rest, header.header_bytes, header.stored_bytes).size();
     if (header.kind == FatEntry::Kind::Ptx
-            ? header.sm <= kHopper
-            : header.kind == FatEntry::Kind::Cubin && header.sm == kHopper && !ptx_only) {
+            ? header.sm <= target::kDefault.sm
+            : header.kind == FatEntry::Kind::Cubin && header.sm == target::kDefault.sm && !ptx_only) {
       FatEntry entry = read_entry(header, rest.first(bytes));
       if (!best || rank(entry) > rank(*best)) best = std::move(entry);
     }

@@ -167,7 +167,7 @@ class Job {
   void share_with_nvidia(Bytes& image) {
     try {
       cubin::Module ours = cubin::read(image);
-      std::vector<std::string> flags{ours.arch_specific ? "--gpu-name=sm_90a" : "--gpu-name=sm_90"};
+      std::vector<std::string> flags{fmt::format("--gpu-name={}", ours.target->name)};
       flags.insert(flags.end(), flags_.words.begin(), flags_.words.end());
       cubin::Module theirs = cubin::read(compile_with_nvidia(settings_, flags, request_.ptx));
       theirs.format = ours.format;

@@ -9,10 +9,7 @@
 namespace warpsmith::launch {
 namespace {
 
-using machine::kHopper;
-
 constexpr Dim3 kMaxGrid{0x7fffffff, 65535, 65535};
-constexpr Dim3 kMaxCluster{kMaxClusterBlocks, kMaxClusterBlocks, kMaxClusterBlocks};
 
 std::string describe(const Dim3& size) { return fmt::format("{},{},{}", size[0], size[1], size[2]); }
 
@@ -24,33 +21,33 @@ void check_range(std::string_view what, const Dim3& size, const Dim3& limit) {
   }
 }
 
-void check_block(const Launch& launch, const cubin::Function& kernel) {
+void check_block(const Launch& launch, const cubin::Function& kernel, const machine::Machine& machine) {
   check_range("block", launch.block, kMaxBlock);
   const uint64_t threads = volume(launch.block);
-  const uint64_t limit = std::min<uint64_t>(kHopper.max_block_threads, volume(kernel.max_threads.value_or(kMaxBlock)));
+  const uint64_t limit = std::min<uint64_t>(machine.max_block_threads, volume(kernel.max_threads.value_or(kMaxBlock)));
   if (threads > limit) fail("the block has {} threads, and '{}' takes at most {}", threads, kernel.name, limit);
   if (kernel.required_threads && launch.block != *kernel.required_threads) {
     fail("'{}' needs the block {}, not {}", kernel.name, describe(*kernel.required_threads), describe(launch.block));
   }
-  if (machine::occupancy(kHopper, {kernel.registers, static_cast<uint32_t>(threads)}).blocks == 0) {
+  if (machine::occupancy(machine, {kernel.registers, static_cast<uint32_t>(threads)}).blocks == 0) {
     fail("{} threads with {} registers each do not fit one multiprocessor", threads, kernel.registers);
   }
   const uint64_t shared = uint64_t{kernel.shared_bytes} + launch.dynamic_shared;
-  if (shared > kHopper.max_block_shared_bytes)
-    fail("{} bytes of shared memory are over the limit of {}", shared, kHopper.max_block_shared_bytes);
+  if (shared > machine.max_block_shared_bytes)
+    fail("{} bytes of shared memory are over the limit of {}", shared, machine.max_block_shared_bytes);
 }
 
-void check_cluster(const Launch& launch, const cubin::Function& kernel) {
+void check_cluster(const Launch& launch, const cubin::Function& kernel, uint32_t max_blocks) {
   const std::optional<Dim3>& cluster = launch.cluster ? launch.cluster : kernel.required_cluster;
   if (!cluster) {
     if (kernel.explicit_cluster) fail("'{}' needs a cluster size", kernel.name);
     return;
   }
-  check_range("cluster", *cluster, kMaxCluster);
+  check_range("cluster", *cluster, {max_blocks, max_blocks, max_blocks});
   if (kernel.required_cluster && *cluster != *kernel.required_cluster) {
     fail("'{}' needs the cluster {}, not {}", kernel.name, describe(*kernel.required_cluster), describe(*cluster));
   }
-  const uint64_t limit = kernel.max_cluster_rank != 0 ? kernel.max_cluster_rank : kMaxClusterBlocks;
+  const uint64_t limit = kernel.max_cluster_rank != 0 ? kernel.max_cluster_rank : max_blocks;
   if (volume(*cluster) > limit) fail("the cluster {} has more than {} blocks", describe(*cluster), limit);
   for (size_t axis = 0; axis < 3; ++axis) {
     if (!kernel.blocks_are_clusters && launch.grid[axis] % (*cluster)[axis] != 0) {
@@ -88,10 +85,10 @@ Dim3 grid_of_blocks(const Launch& launch, const cubin::Function& kernel) {
   return grid;
 }
 
-void check(const Launch& launch, const cubin::Function& kernel) {
+void check(const Launch& launch, const cubin::Function& kernel, const target::Target& target) {
   check_range("grid", grid_of_blocks(launch, kernel), kMaxGrid);
-  check_block(launch, kernel);
-  check_cluster(launch, kernel);
+  check_block(launch, kernel, target.machine);
+  check_cluster(launch, kernel, target.max_cluster_blocks);
   check_parameters(launch, kernel);
 }
 

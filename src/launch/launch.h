@@ -15,7 +15,6 @@ namespace warpsmith::launch {
 using cubin::Dim3;
 
 constexpr Dim3 kMaxBlock{1024, 1024, 64};
-constexpr uint32_t kMaxClusterBlocks = 16;
 
 constexpr uint64_t volume(const Dim3& size) { return uint64_t{size[0]} * size[1] * size[2]; }
 
@@ -44,9 +43,9 @@ struct Launch {
 };
 
 // Throws an Error that says why, if the driver would refuse this launch of `kernel`.
-void check(const Launch& launch, const cubin::Function& kernel);
+void check(const Launch& launch, const cubin::Function& kernel, const target::Target& target);
 
-// What bank 0 holds from cubin::kParameterBase on, given each buffer's address. Needs a checked launch.
+// What bank 0 holds from the first parameter on, given each buffer's address. Needs a checked launch.
 Bytes pack_parameters(const Launch& launch, const cubin::Function& kernel, std::span<const uint64_t> addresses);
 
 // With .blocksareclusters, a launch's grid counts clusters.

@@ -124,7 +124,7 @@ constexpr Level read_level(std::string_view text) {
   const int major = cut_number(text);
   const int minor = cut_number(text);
   const int sm = cut_number(text);
-  return {static_cast<uint8_t>(major * 10 + minor), text == "a" ? Level::kSm90a : static_cast<uint8_t>(sm)};
+  return {static_cast<uint8_t>(major * 10 + minor), static_cast<uint8_t>(sm), text == "a"};
 }
 
 constexpr Shape read_shape(std::string_view text) {

@@ -13,6 +13,7 @@
 
 #include "ptx/keywords.h"
 #include "ptx/spelling.h"
+#include "ptx/target.h"
 #include "support/error.h"
 
 namespace warpsmith::ptx {
@@ -251,6 +252,8 @@ struct Target {
   bool debug = false;
   bool texmode_independent = false;
   Location location;
+
+  Level level() const { return {.sm = static_cast<uint8_t>(sm), .specific = specific}; }
 };
 
 struct Module {

@@ -78,12 +78,13 @@ void Parser::target() {
   const char* end = name.data() + name.size();
   target.sm = 0;
   const std::string_view suffix(std::from_chars(name.data() + name.find('_') + 1, end, target.sm).ptr, end);
-  target.specific = target.sm == 90 && suffix == "a";
-  const uint8_t first_version = target.specific ? 80 : first_version_for(target.sm);
+  target.specific = suffix == "a";
+  const uint8_t first_version = first_version_for(target.sm, target.specific);
   if (first_version == 0 || (!suffix.empty() && !target.specific)) {
     fail(at, "cannot compile for .target {}: Warpsmith takes sm_90a, sm_90 and earlier targets", name);
   }
-  level_.sm = target.specific ? Level::kSm90a : static_cast<uint8_t>(target.sm);
+  level_.sm = static_cast<uint8_t>(target.sm);
+  level_.specific = target.specific;
   require(level_, {first_version, 0}, name, at);
   while (lexer_.accept(',')) {
     if (lexer_.accept("debug")) {

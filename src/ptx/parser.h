@@ -143,7 +143,7 @@ class Parser {
   Lexer lexer_;
   bool library_;
   Module module_;
-  Allowance level_{{kNewestVersion, Level::kSm90a}};
+  Allowance level_{kNewestLevel};
   Scopes scopes_;
   Interner spelling_texts_;
   Signatures signatures_;

@@ -81,7 +81,7 @@ void add_samples(const std::string& text, std::vector<std::string>& lines) {
   const Spelling spelling = classify(text, {});
   Signatures signatures;
   try {
-    signatures.add(spelling, {kNewestVersion, Level::kSm90a}, {});
+    signatures.add(spelling, {kNewestLevel}, {});
   } catch (const Error&) {
     return;  // a combination that constraints.cpp rules out
   }

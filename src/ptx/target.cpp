@@ -4,8 +4,8 @@ namespace warpsmith::ptx {
 
 void require(Allowance have, Level need, std::string_view feature, Location at) {
   if (have.needs != nullptr) have.needs->push_back({need, feature, at});
-  if (have.sm < need.sm) {
-    if (need.sm == Level::kSm90a) fail(at, "'{}' needs .target sm_90a", feature);
+  if (!have.covers_target(need)) {
+    if (need.specific) fail(at, "'{}' needs .target sm_{}a", feature, need.sm);
     fail(at, "'{}' needs .target sm_{} or later", feature, need.sm);
   }
   if (have.version < need.version) {
@@ -13,13 +13,13 @@ void require(Allowance have, Level need, std::string_view feature, Location at) 
   }
 }
 
-uint8_t first_version_for(uint32_t sm) {
-  constexpr Level kTargets[] = {{10, 10}, {10, 11}, {12, 12}, {12, 13}, {20, 20}, {20, 21}, {30, 30},
-                                {40, 32}, {31, 35}, {41, 37}, {40, 50}, {41, 52}, {42, 53}, {50, 60},
-                                {50, 61}, {50, 62}, {60, 70}, {61, 72}, {63, 75}, {70, 80}, {62, 82},
-                                {71, 86}, {74, 87}, {73, 88}, {78, 89}, {78, 90}};
+uint8_t first_version_for(uint32_t sm, bool specific) {
+  constexpr Level kTargets[] = {{10, 10}, {10, 11}, {12, 12}, {12, 13}, {20, 20}, {20, 21},      {30, 30},
+                                {40, 32}, {31, 35}, {41, 37}, {40, 50}, {41, 52}, {42, 53},      {50, 60},
+                                {50, 61}, {50, 62}, {60, 70}, {61, 72}, {63, 75}, {70, 80},      {62, 82},
+                                {71, 86}, {74, 87}, {73, 88}, {78, 89}, {78, 90}, {80, 90, true}};
   for (const Level target : kTargets) {
-    if (target.sm == sm) return target.version;
+    if (target.sm == sm && target.specific == specific) return target.version;
   }
   return 0;
 }

@@ -15,20 +15,24 @@ namespace warpsmith::ptx {
 inline constexpr std::array<uint8_t, 9> kLastMinorVersions{5, 3, 2, 3, 1, 5, 8, 8, 5};
 inline constexpr uint32_t kNewestVersion = 10 * kLastMinorVersions.size() + kLastMinorVersions.back();
 
-// Versions and targets both only ever add features, so each is one number.
+// A version of PTX and a target. A later version has all that an earlier one has, and so has a later target, but for
+// the features of a specific one such as sm_90a, which no other target inherits.
 struct Level {
-  static constexpr uint8_t kSm90a = 91;
-
   uint8_t version = 0;  // 78 is 7.8
   uint8_t sm = 0;
+  bool specific = false;  // the "a" of sm_90a
 
-  constexpr bool covers(Level need) const { return version >= need.version && sm >= need.sm; }
+  constexpr bool covers_target(Level need) const { return need.specific ? specific && sm == need.sm : sm >= need.sm; }
+  constexpr bool covers(Level need) const { return version >= need.version && covers_target(need); }
   constexpr Level& operator|=(Level other) {
     version = std::max(version, other.version);
     sm = std::max(sm, other.sm);
+    specific |= other.specific;
     return *this;
   }
 };
+
+inline constexpr Level kNewestLevel{kNewestVersion, 90, true};
 
 // A feature that a module uses.
 struct Need {
@@ -45,8 +49,8 @@ struct Allowance : Level {
 // Fails unless `have` covers `need`.
 void require(Allowance have, Level need, std::string_view feature, Location at);
 
-// The oldest PTX version that knows sm_N, if Hopper can run code for it; else 0.
-uint8_t first_version_for(uint32_t sm);
+// The oldest PTX version that knows a target, or 0 if the parser does not take that target.
+uint8_t first_version_for(uint32_t sm, bool specific);
 
 bool is_known_version(uint32_t major, uint32_t minor);
 

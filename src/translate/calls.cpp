@@ -85,7 +85,7 @@ void Translator::enter(Frame& frame) {
       const ptx::Variable& variable = frame.module.variables[id];
       Place& place = frame.places.emplace_back();
       if (function.is_entry && function.parameters.contains(id)) {
-        place = {Place::Kind::Bank, cubin::kParameterBase + kernel.kernel.image.parameters[id - range.first].offset};
+        place = {Place::Kind::Bank, target.bank0.parameters + kernel.kernel.image.parameters[id - range.first].offset};
       } else if (is_unsized(variable)) {
         place = {Place::Kind::Passed, variables.add()};
       } else if (variable.space == ptx::Space::Local ||
@@ -188,9 +188,9 @@ std::vector<Value> Translator::call_subroutine(Source callee, std::vector<Value>
   }
   const bool far_outputs = outputs > kMaxRegisterWords;
   if (far_outputs) arguments.push_back(frame_address(reserve(top, 4 * outputs, 4)));
-  const ir::Callee target{.index = kernel.subroutine(callee, origin), .computes_only = from_library};
+  const ir::Callee subroutine{.index = kernel.subroutine(callee, origin), .computes_only = from_library};
   const auto results =
-      append_for_words(*this, Op::Call, ir::to_attribute(target), arguments, far_outputs ? 0 : outputs);
+      append_for_words(*this, Op::Call, ir::to_attribute(subroutine), arguments, far_outputs ? 0 : outputs);
   return far_outputs ? load_words_at(*this, arguments.back(), outputs) : results;
 }
 

@@ -32,10 +32,10 @@ bool is_nounroll(const ptx::Pragma& pragma) { return pragma.text == "nounroll"; 
 
 void Translator::start(ir::BlockId next) { block = next; }
 
-void Translator::jump(ir::BlockId target) {
+void Translator::jump(ir::BlockId destination) {
   if (block == ir::kNoBlock) return;
   f.blocks[block].origin = origin;
-  f.add_edge(std::exchange(block, ir::kNoBlock), target);
+  f.add_edge(std::exchange(block, ir::kNoBlock), destination);
 }
 
 void Translator::branch(Value condition, ir::BlockId yes, ir::BlockId no) {
@@ -58,10 +58,10 @@ void Translator::branch_on_guard() {
   start(guarded);
 }
 
-void Translator::jump_if_guard(ir::BlockId target) {
-  if (guard_ == Value::None) return jump(target);
+void Translator::jump_if_guard(ir::BlockId destination) {
+  if (guard_ == Value::None) return jump(destination);
   const ir::BlockId next = f.add_block();
-  branch(guard_, target, next);
+  branch(guard_, destination, next);
   start(next);
 }
 

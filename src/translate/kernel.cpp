@@ -8,7 +8,6 @@
 namespace warpsmith::translate {
 namespace {
 
-constexpr uint32_t kMaxStaticSharedBytes = 48 * 1024, kMaxStaticSharedBytesSm90a = 227 * 1024;
 constexpr uint32_t kFirstIndependentTarget = 70;  // whose threads are scheduled one by one
 
 cubin::PointerSpace pointer_space(const ptx::Variable& parameter) {
@@ -26,7 +25,9 @@ cubin::PointerSpace pointer_space(const ptx::Variable& parameter) {
   }
 }
 
-void describe_launch(const ptx::Module& module, const ptx::Function& entry, cubin::Function& image) {
+void describe_launch(const Program& program, const ptx::Function& entry, cubin::Function& image) {
+  const ptx::Module& module = program.module;
+  const uint32_t base = program.target.bank0.parameters, most = program.target.max_parameter_bytes;
   image.name = entry.name;
   image.linkage = entry.linkage == ptx::Linkage::Weak ? cubin::Linkage::Weak : cubin::Linkage::Visible;
   image.max_threads = entry.maxntid;
@@ -42,10 +43,9 @@ void describe_launch(const ptx::Module& module, const ptx::Function& entry, cubi
       image.parameters.push_back({image.parameter_bytes(), 0, pointer_space(parameter), 0, symbol_of(module, id)});
       continue;
     }
-    const uint64_t at =
-        align_up(cubin::kParameterBase + image.parameter_bytes(), parameter.alignment) - cubin::kParameterBase;
-    if (at + parameter.size > cubin::kMaxParameterBytes) {
-      fail(parameter.location, "the parameters of '{}' take more than {} bytes", entry.name, cubin::kMaxParameterBytes);
+    const uint64_t at = align_up(base + image.parameter_bytes(), parameter.alignment) - base;
+    if (at + parameter.size > most) {
+      fail(parameter.location, "the parameters of '{}' take more than {} bytes", entry.name, most);
     }
     image.parameters.push_back({static_cast<uint32_t>(at), static_cast<uint32_t>(parameter.size),
                                 pointer_space(parameter),
@@ -72,10 +72,10 @@ void lay_out_shared(const Program& program, const std::set<ptx::FunctionId>& fun
   for (const ptx::FunctionId id : functions) {
     variables.insert(program.functions[id].shared.begin(), program.functions[id].shared.end());
   }
-  const auto aligned = [](uint64_t at, uint32_t alignment) {
-    return align_up(cubin::kReservedSharedBytes + at, alignment) - cubin::kReservedSharedBytes;
+  const auto aligned = [reserved = program.target.shared.reserved_bytes](uint64_t at, uint32_t alignment) {
+    return align_up(reserved + at, alignment) - reserved;
   };
-  const uint32_t most = program.arch_specific ? kMaxStaticSharedBytesSm90a : kMaxStaticSharedBytes;
+  const uint32_t most = program.target.shared.max_static_bytes;
   uint64_t end = 0;
   uint32_t dynamic_alignment = 1;
   kernel.image.shared_alignment = 0;
@@ -152,7 +152,7 @@ Kernel translate_kernel(const Program& program, ptx::FunctionId entry) {
   Kernel kernel{
       .source = &program.source, .relocatable = program.relocatable, .has_maxnreg = source.maxnreg.has_value()};
   kernel.min_blocks = source.minnctapersm.value_or(0);
-  if (source.is_entry) describe_launch(program.module, source, kernel.image);
+  if (source.is_entry) describe_launch(program, source, kernel.image);
   if (program.relocatable) {
     kernel.image.name = source.name;
     kernel.image.linkage = linkage_of(source.linkage);
@@ -176,6 +176,7 @@ Kernel translate_kernel(const Program& program, ptx::FunctionId entry) {
     const auto [next, origin] = scope.pending[i];
     ir::Function& function = *kernel.functions.emplace_back(std::make_unique<ir::Function>());
     function.name = next.function->name;
+    function.target = &program.target;
     function.is_kernel = i == 0 && source.is_entry;
     function.exported = i == 0 && !source.is_entry;
     function.marks_pointers = marks_pointers;

@@ -91,7 +91,7 @@ Value Translator::linked_address_of(ptx::VariableId id) {
   if (space == ptx::Space::Const) return symbol(relocation::kConstant, name);
   if (space == ptx::Space::Shared) {
     const Value base = make(Op::SharedBase, Type::B32, 0);
-    return offset(add(base, symbol(relocation::kOffset, name)), cubin::kReservedSharedBytes);
+    return offset(add(base, symbol(relocation::kOffset, name)), target.shared.reserved_bytes);
   }
   const Value low = symbol(relocation::kLow, name);
   return pack(low, symbol(relocation::kHigh, name));

@@ -45,7 +45,8 @@ std::vector<ptx::FunctionId> fitting_functions(const ptx::Module& module, const 
 
 class Planner {
  public:
-  Planner(const ptx::Module& module, cubin::Module& image) : module_(module), image_(image), program_{module} {
+  Planner(const ptx::Module& module, cubin::Module& image)
+      : module_(module), image_(image), program_{module, *image.target} {
     program_.relocatable = image.relocatable;
     image.independent_samplers = module.target.texmode_independent;
     program_.functions.resize(module.functions.size());
@@ -304,7 +305,6 @@ std::vector<ptx::FunctionId> possible_callees(const ptx::Module& module, const p
 
 Program lay_out(const ptx::Module& module, cubin::Module& image) {
   Program program = Planner(module, image).run();
-  program.arch_specific = image.arch_specific || module.target.specific;
   program.has_mbarriers = std::ranges::any_of(module.spellings, [](const ptx::Spelling& spelling) {
     return spelling.text.starts_with("mbarrier.") || spelling.opcode == ptx::Opcode::CpAsyncMbarrierArrive;
   });

@@ -46,6 +46,7 @@ struct Program {
   };
 
   const ptx::Module& module;
+  const target::Target& target;
   PtxSourceMap source{module};
   std::vector<FunctionFacts> functions;
   // By variable: a constant's offset in bank 3, or the offset in bank 4 of a global's address.
@@ -53,14 +54,13 @@ struct Program {
   uint32_t constant_bytes = 0;                           // of bank 3
   std::map<std::string, uint32_t> driver_slots;          // in bank 4, of the functions that instructions expand to
   std::map<std::string, std::string> driver_prototypes;  // the same in an object
-  bool arch_specific = false;
   bool has_mbarriers = false;
   bool relocatable = false;  // the linker places variables, and functions that are not inlined have code of their own
   std::vector<bool> addressed;  // by variable: a parameter that is used other than at a fixed offset
   std::vector<Watch> watches;   // by instruction
 };
 
-// Also writes the module's variables into `image`, which says whether it is to be relocatable.
+// Also writes the module's variables into `image`, which gives the target and says whether it is to be relocatable.
 Program lay_out(const ptx::Module& module, cubin::Module& image);
 
 // These two are for relocatable programs. The first leaves out the indirect calls.

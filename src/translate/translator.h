@@ -87,12 +87,13 @@ class Translator : public ir::Builder {
   Value mark_pointer(Value address, ir::PointerMark mark, Value source = {});
 
   // Control flow within one instruction. Values that cross its blocks go through variables.
-  void jump(ir::BlockId target);
+  void jump(ir::BlockId destination);
   void branch(Value condition, ir::BlockId yes, ir::BlockId no);
   void start(ir::BlockId next);
   ir::Variables variables;
 
   KernelScope& kernel;
+  const target::Target& target = kernel.program.target;
 
  private:
   struct Frame;
@@ -124,7 +125,7 @@ class Translator : public ir::Builder {
   void run_body();
   void run_instruction(const ptx::Instruction& instruction);
   void end_guard();
-  void jump_if_guard(ir::BlockId target);
+  void jump_if_guard(ir::BlockId destination);
   void finish(Op op, std::span<const Value> operands = {});
   ir::BlockId label_block(ptx::LabelId label);
   void branch_table(Value index, std::span<const uint32_t> keys, std::span<const ir::BlockId> targets);

@@ -62,7 +62,13 @@ std::vector<uint64_t> lay_out(const launch::Case& recorded) {
 }  // namespace
 
 Kernel::Kernel(const gpu::Gpu& gpu, ByteView cubin, const std::string& name)
-    : image(cubin::read(cubin).kernel(name)), module(gpu.driver(), cubin.data()), function(module.function(name)) {}
+    : Kernel(gpu, cubin, cubin::read(cubin), name) {}
+
+Kernel::Kernel(const gpu::Gpu& gpu, ByteView cubin, const cubin::Module& contents, const std::string& name)
+    : target(*contents.target),
+      image(contents.kernel(name)),
+      module(gpu.driver(), cubin.data()),
+      function(module.function(name)) {}
 
 Rig::Rig() : Rig(compiler::compile(kTools, {}).cubin) {}
 
@@ -135,7 +141,7 @@ Bytes Bench::fetch(const Allocation& state, size_t buffer) const {
 }
 
 double Bench::time(const Kernel& kernel, Cache cache) const {
-  launch::check(launch_, kernel.image);
+  launch::check(launch_, kernel.image, kernel.target);
   std::vector<uint64_t> addresses;
   for (size_t i = 0; i < launch_.buffers.size(); ++i) addresses.push_back(live_.address + starts_[i] + kGuardBytes);
   Bytes packed = launch::pack_parameters(launch_, kernel.image, addresses);

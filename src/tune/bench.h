@@ -17,9 +17,13 @@ using gpu::Cache;
 struct Kernel {
   Kernel(const gpu::Gpu& gpu, ByteView cubin, const std::string& name);
 
+  const target::Target& target;
   const cubin::Function image;
   const gpu::Module module;
   const gpu::Handle function;
+
+ private:
+  Kernel(const gpu::Gpu& gpu, ByteView cubin, const cubin::Module& contents, const std::string& name);
 };
 
 // The GPU, and what every bench on it shares.

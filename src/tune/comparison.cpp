@@ -16,7 +16,7 @@ constexpr double kMostMicroseconds = 2e6;  // past the least rounds
 Side describe(const cubin::Function& kernel, const launch::Case& recorded) {
   Side side{.registers = kernel.registers,
             .stack_bytes = kernel.frame_bytes,
-            .warps = Situation{machine::kHopper, recorded, kernel}.occupancy().warps};
+            .warps = Situation{target::kDefault.machine, recorded, kernel}.occupancy().warps};
   for (const isa::Word& word : kernel.code) {
     const std::optional<isa::Instruction> instruction =
         isa::decode(word, (&word - kernel.code.data()) * isa::kInstructionBytes);

@@ -38,7 +38,7 @@ TEST(Compile, DumpsAndTimesPassesWithoutChangingTheCode) {
 TEST(Compile, OnlySm90aHasMoreThan48KiBOfStaticSharedMemory) {
   const std::string ptx =
       ".version 9.0\n.target sm_90\n.address_size 64\n" + kernel(".shared .b8 big[60000]; st.shared.u8 [big], %t;");
-  EXPECT_EQ(compile(ptx, {.target = Target::Sm90a}).kernels[0].shared_bytes, 60000);
+  EXPECT_EQ(compile(ptx, {.target = &target::kSm90a}).kernels[0].shared_bytes, 60000);
   EXPECT_THAT([&] { compile(ptx, {}); }, ThrowsMessage<Error>(HasSubstr("too much shared data")));
 }
 

@@ -130,7 +130,7 @@ TEST(Cubin, ADamagedFileGivesAnErrorOrAModuleWithinItsBounds) {
     for (int i = 0; i <= round % 4; ++i) file[random() % file.size()] = round % 3 == 0 ? 0xff : random();
     try {
       for (const Function& function : read(file).functions) {
-        EXPECT_LE(function.parameter_bytes(), kMaxParameterBytes);
+        EXPECT_LE(function.parameter_bytes(), target::kSm90.max_parameter_bytes);
         for (const Symbol& symbol : function.subroutines) EXPECT_LT(symbol.offset, function.code_bytes());
         for (const LineRow& row : function.lines) EXPECT_LT(row.offset, function.code_bytes());
       }

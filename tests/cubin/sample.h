@@ -21,7 +21,7 @@ inline Module small_module() {
 // Uses every field, each in the form that read() gives.
 inline Module full_module() {
   Module module = small_module();
-  module.arch_specific = true;
+  module.target = &target::kSm90a;
   module.files.insert(module.files.end(), {"plain.cu", "/root.cu", "include/header.h"});
   module.globals = {
       {"table", Linkage::Visible, false, 8, 16, {Bytes(16, 7), {{8, RelocationType::GenericAddress, "zeros", 4}}}},

@@ -28,12 +28,12 @@ struct LaunchTest : testing::Test {
   Launch launch{.parameters = {{1, 2}, Bytes(16, 9)}, .pointers = {{1, 8, 0, -1}}, .buffers = {{}}};
 
   void expect_refusal(const char* text) const {
-    EXPECT_THAT([this] { check(launch, kernel); }, fails_with(text));
+    EXPECT_THAT([this] { check(launch, kernel, target::kSm90); }, fails_with(text));
   }
 };
 
 TEST_F(LaunchTest, PacksParametersAtTheirOffsetsWithPointersFilledIn) {
-  check(launch, kernel);
+  check(launch, kernel, target::kSm90);
   EXPECT_EQ(pack_parameters(launch, kernel, std::array<uint64_t, 1>{0x1300}),
             parse_hex("01020000000000000909090909090909ff12000000000000"));
 }

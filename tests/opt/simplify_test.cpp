@@ -10,6 +10,7 @@
 #include "ir/evaluate.h"
 #include "ir/validate.h"
 #include "opt/passes.h"
+#include "target/targets.h"
 
 namespace warpsmith::opt {
 namespace {
@@ -40,6 +41,7 @@ class Expression {
     const Value results[] = {words_.back(), b_.low(pairs_.back()), b_.high(pairs_.back())};
     b_.append(Op::Return, 0, results, {});
     ir::order_blocks(f);
+    f.target = &target::kDefault;
   }
 
   ir::Function f;

@@ -11,9 +11,10 @@ ORDER = re.search(r"foreach\(folder ([^)]*)\)", (ROOT / "CMakeLists.txt").read_t
 
 # Beyond the order: what a folder may not reach, even by way of others.
 FORBIDDEN = {
-    "ir": {"cubin", "isa", "ptx", "translate"},  # it knows no source language and no machine
-    "analysis": {"opt", "ptx", "translate"},
-    "opt": {"ptx", "translate"},
+    "target": {"cubin", "ir", "ptx"},  # it is independent of the cubin's format
+    "ir": {"cubin", "isa", "ptx", "target", "translate"},  # it knows no source language and no machine
+    "analysis": {"cubin", "opt", "ptx", "translate"},
+    "opt": {"cubin", "ptx", "translate"},
     "codegen": {"opt", "ptx", "translate"},
     "translate": {"codegen", "opt"},
     "verify": {"codegen", "sass"},  # it shares no logic with what it checks

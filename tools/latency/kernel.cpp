@@ -90,7 +90,7 @@ Bytes Kernel::cubin() const {
   function.registers = 64;
   function.shared_bytes = 8192;
   function.parameters = {{0, 8}, {8, 8}, {16, kConstantBytes}};
-  return cubin::write({.arch_specific = true, .functions = {function}});
+  return cubin::write({.target = &target::kSm90a, .functions = {function}});
 }
 
 std::vector<Lanes> Kernel::run(const gpu::Gpu& gpu, uint32_t seed) {

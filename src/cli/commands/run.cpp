@@ -42,7 +42,7 @@ class Run : public Command {
     launch_.block = block_.empty() ? kernel.required_threads.value_or(launch_.block) : parse_dimensions(block_);
     if (!cluster_.empty()) launch_.cluster = parse_dimensions(cluster_);
     std::vector<ArrayArgument> arrays = bind_arguments(arguments_, kernel, launch_);
-    launch::check(launch_, kernel);
+    launch::check(launch_, kernel, *module.target);
     protect_inputs(probes_.timeline());
     if (!output_.empty()) prepare_output(arrays);
 

@@ -10,6 +10,7 @@
 #include "jit/outline.h"
 #include "jit/serve.h"
 #include "support/process.h"
+#include "target/targets.h"
 
 namespace warpsmith::compiler::ptxas {
 namespace {
@@ -67,8 +68,8 @@ Response StandIn::respond(const Flags& flags, const std::string& ptx, std::strin
     hand_on();
   }
   // Without a --gpu-name, we compile for Hopper, and NVIDIA's ptxas for the oldest GPU that it knows.
-  if (replaces_ && flags.options.target == Target::FromSource && !flags.fault &&
-      jit::target_of(ptx).starts_with("sm_") && !jit::target_of(ptx).starts_with("sm_90")) {
+  if (replaces_ && flags.options.target == nullptr && !flags.fault && jit::target_of(ptx).starts_with("sm_") &&
+      target::find(jit::target_of(ptx)) == nullptr) {
     jit::hand_on(settings_, ptx, jit::kOtherGpu);
     hand_on();
   }

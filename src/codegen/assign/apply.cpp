@@ -119,11 +119,11 @@ class Rewriter : Builder {
 
   void save_around(InstId call) {
     const std::bitset<256> saved = plan_.clobbers(callee_of(m, m[call]))[0] & ~lost_at_call(m, plan_, m[call], File::R);
-    for (uint32_t reg = 0; reg < kFileSizes[0]; ++reg) {
+    for (uint32_t reg = 0; reg < allocatable(m.target, File::R); ++reg) {
       if (saved[reg]) store(save_slot(reg), reg);
     }
     into->push_back(call);
-    for (uint32_t reg = 0; reg < kFileSizes[0]; ++reg) {
+    for (uint32_t reg = 0; reg < allocatable(m.target, File::R); ++reg) {
       if (saved[reg]) load(reg, save_slot(reg));
     }
   }
@@ -195,7 +195,7 @@ class Rewriter : Builder {
   size_t next_split_ = 0;
   std::array<Reg, kFiles + 1> anonymous_{};
   std::array<ParallelCopy, kFiles + 1> copies_;
-  std::array<std::optional<uint32_t>, kFileSizes[0]> save_slots_;
+  std::array<std::optional<uint32_t>, isa::kRZ> save_slots_;
   std::optional<uint32_t> spare_slot_;  // for breaking a cycle
 };
 

@@ -52,7 +52,7 @@ class Assigner {
   }
 
   uint32_t size_of(File file) const {
-    return file == File::R && !a_.budgets.varies() ? a_.target - kReservedRegisters : kFileSizes[number_of(file)];
+    return file == File::R && !a_.budgets.varies() ? a_.target - kReservedRegisters : allocatable(m_.target, file);
   }
 
   void make_room() {

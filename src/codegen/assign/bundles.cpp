@@ -216,7 +216,7 @@ std::vector<Bundles::Run> Bundles::wide_operands(File file) const {
 // A chain of MMAs that wandered from run to run would leave holes, and push other values aside at every step.
 void Bundles::accumulate_in_place(InstId id) {
   const Inst& inst = m_[id];
-  if (isa::timing(inst.timing).pipe != isa::Pipe::Tensor || inst.def_count < 2 || is_warpgroup_mma(inst)) return;
+  if (m_.timing(inst).pipe != isa::Pipe::Tensor || inst.def_count < 2 || is_warpgroup_mma(inst)) return;
   constexpr uint8_t kAddend = 3;
   const LanePlace* run = runs(id);
   for (const Ref& use : m_.uses(inst)) {
@@ -228,7 +228,7 @@ void Bundles::accumulate_in_place(InstId id) {
 
 // Whoever overwrites the source of a slow reader must wait for it to be read, unless that is the reader itself.
 void Bundles::work_in_place(const Inst& inst) {
-  if (inst.def_count != 1 || inst.use_count == 0 || !isa::timing(inst.timing).reads_late) return;
+  if (inst.def_count != 1 || inst.use_count == 0 || !m_.timing(inst).reads_late) return;
   const LanePlace result = find(m_.defs(inst)[0].reg);
   const LanePlace source = find(m_.uses(inst)[0].reg);
   const auto is_word = [this](LanePlace place) {

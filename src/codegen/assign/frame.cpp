@@ -54,7 +54,7 @@ void add_gather_area(Function& m, Footprint& footprint) {
 void save_callers_registers(Function& m, Footprint& footprint) {
   const auto save = [&m](uint32_t reg) { m.saved.emplace_back(reg, std::exchange(m.frame_bytes, m.frame_bytes + 4)); };
   if (m.ir.dynamic_stack) footprint.written[0].set(kReturnAddress);
-  for (uint32_t reg = 0; reg < kFileSizes[0]; ++reg) {
+  for (uint32_t reg = 0; reg < allocatable(m.target, File::R); ++reg) {
     if (is_kept_by_callee(reg) && footprint.written[0][reg]) save(reg);
   }
   if (m.frame_bytes != 0) save(kCallersStackPointer);
@@ -71,7 +71,7 @@ RegisterSet Plan::clobbers(ir::Callee callee) const {
     set = footprints[callee.index].written;
   }
   if (callee.external) {
-    for (uint32_t reg = 0; reg < kFileSizes[0]; ++reg) set[0][reg] = !is_kept_by_callee(reg);
+    for (uint32_t reg = 0; reg < allocatable(target, File::R); ++reg) set[0][reg] = !is_kept_by_callee(reg);
     set[0].set(kExternalReturnAddress).set(kExternalReturnAddress + 1);
   } else if (const Budget& budget = footprints[callee.index].budget; budget.resizes()) {
     set[0] |= ~std::bitset<256>() << (budget.lowest - kReservedRegisters);  // it gives them back to the block

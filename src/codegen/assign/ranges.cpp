@@ -49,7 +49,7 @@ void Bundles::begin_at(Reg reg, uint32_t point, uint32_t linger_if_dead) {
 void Bundles::find_ranges(InstId id, uint32_t block_start) {
   const Inst& inst = m_[id];
   const uint32_t at = points_[id];
-  const isa::Timing& timing = isa::timing(inst.timing);
+  const isa::Timing& timing = m_.timing(inst);
   const auto pin = [&](const Ref& ref, uint32_t point) {
     fixed.push_back({point, ref.fixed});
     bundles[index_of(ref.reg)].hint = ref.fixed;

@@ -14,7 +14,6 @@ using ir::kNoBlock;
 using isa::Kind;
 using isa::Operand;
 
-constexpr uint16_t kInitialStackPointer = 0x28;  // in bank 0
 constexpr size_t kMaxGuardedCopies = 8;
 
 constexpr Operand vector_register(uint8_t number) { return {.reg = number}; }
@@ -135,7 +134,7 @@ class Emitter {
 
   void open_frame() {
     if (m_.ir.is_kernel && m_.uses_stack)
-      put("LDC"_op, {vector_register(kStackPointer), {.kind = Kind::Const, .value = kInitialStackPointer}});
+      put("LDC"_op, {vector_register(kStackPointer), {.kind = Kind::Const, .value = m_.target.bank0.stack_pointer}});
     const Operand stack = vector_register(kStackPointer);
     if (m_.ir.exported) put("MOV"_op, {vector_register(kCallersStackPointer), stack});
     move_stack(-m_.frame_bytes);

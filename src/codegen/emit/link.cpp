@@ -9,8 +9,6 @@
 namespace warpsmith::codegen {
 namespace {
 
-constexpr uint32_t kNamedBarriers = 16;
-
 // Appends the subroutines to the kernel's code, and gives the index at which each starts.
 std::vector<uint32_t> join(std::span<Listing> listings) {
   std::vector<isa::Instruction>& code = listings[0].code;
@@ -101,7 +99,8 @@ void link(std::span<Listing> listings, const Plan& plan, bool line_info, cubin::
       // On a detour, it stands for one that is counted.
       if (&instruction != code.data() && (&instruction - 1)->opcode.has(Mod::COLLECTIVE)) continue;
       const isa::Operand& number = instruction.operands[0];
-      image.barriers = std::max(image.barriers, number.kind == isa::Kind::Imm ? number.value + 1 : kNamedBarriers);
+      image.barriers =
+          std::max(image.barriers, number.kind == isa::Kind::Imm ? number.value + 1 : plan.target.block_barriers);
     }
     const std::vector<uint32_t> moved = sass::place_waits(
         code, {.yielding = static_cast<sass::Yielding>(plan.tuning.yielding), .pace_queues = plan.tuning.pace != 0});
@@ -116,7 +115,7 @@ void link(std::span<Listing> listings, const Plan& plan, bool line_info, cubin::
     image.code.reserve(code.size() + 16);
     for (const isa::Instruction& instruction : code) {
       current = &instruction;
-      image.code.push_back(isa::encode(instruction, image.code_bytes()));
+      image.code.push_back(plan.target.instructions.encode(instruction, image.code_bytes()));
     }
   } catch (const Error& error) {
     fail(plan.source.location(current->origin), "internal error: no encoding for {}: {}",

@@ -62,8 +62,9 @@ std::optional<AsProduct> as_product(const Function& m, const Inst& inst) {
 // VIADD runs beside IMAD, and takes what IMAD cannot when its factor is an immediate.
 bool is_short_sum(const Function& m, const Inst& inst) {
   const auto operands = m.operands(inst);
-  return inst.opcode == "IADD3"_op && inst.def_count == 1 && operands.size() == 4 && operands[0].kind == Kind::R &&
-         operands[1].flags == 0 && operands[2].kind != Kind::R && is_zero(operands[3], m.uses(inst), 3);
+  return m.target.features.two_input_add && inst.opcode == "IADD3"_op && inst.def_count == 1 && operands.size() == 4 &&
+         operands[0].kind == Kind::R && operands[1].flags == 0 && operands[2].kind != Kind::R &&
+         is_zero(operands[3], m.uses(inst), 3);
 }
 
 void rewrite(Function& m, Inst& inst, AsProduct product) {
@@ -89,7 +90,7 @@ void balance_pipes(Function& m) {
     int excess = 0;  // cycles of the ALU over those of the multiplier
     int movable = 0;
     for (const InstId id : block.body) {
-      const isa::Timing& timing = isa::timing(m[id].timing);
+      const isa::Timing& timing = m.timing(m[id]);
       excess += timing.pipe == isa::Pipe::Alu                                         ? timing.occupancy
                 : timing.pipe == isa::Pipe::FmaHeavy || timing.pipe == isa::Pipe::Fma ? -timing.occupancy
                                                                                       : 0;

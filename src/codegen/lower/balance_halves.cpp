@@ -43,7 +43,7 @@ void use_second_form(Function& m, Inst& inst) {
 bool is_held_up(const Function& m, const Block& block) {
   size_t heavy = 0;
   for (const InstId id : block.body) {
-    const isa::Timing& timing = isa::timing(m[id].timing);
+    const isa::Timing& timing = m.timing(m[id]);
     if (timing.pipe == isa::Pipe::Tensor || timing.pipe == isa::Pipe::Fp64) return false;
     heavy += m[id].timing == TimingClass::Half ? timing.occupancy : 0;
   }
@@ -67,7 +67,7 @@ void balance_halves(Function& m) {
     int lead = 0;  // cycles of the heavy half over those of the other pipe
     for (const InstId id : block.body) {
       Inst& inst = m[id];
-      const isa::Timing& timing = isa::timing(inst.timing);
+      const isa::Timing& timing = m.timing(inst);
       if (timing.pipe != isa::Pipe::FmaHeavy) continue;
       const bool moves =
           has_second_form(m, inst) && (std::abs(lead) > kMaxLead ? lead > 0 : follows_second_form(m, inst, lead > 0));

@@ -80,8 +80,8 @@ class Guarder : Builder {
     if (!m.is_computed(fresh) || !m.is_computed(old) || uses_[fresh] != 1 || seen_[old] != uses_[old]) return false;
     const auto is_tied = [](const Ref& use) { return use.tied != kUnset; };
     return inst.block == block && inst.pseudo == Pseudo::None && inst.effects.pure() && !inst.guarded &&
-           inst.def_count == 1 && m[fresh].file == File::R && m[old].file == File::R &&
-           !isa::timing(inst.timing).variable && std::ranges::none_of(m.uses(inst), is_tied);
+           inst.def_count == 1 && m[fresh].file == File::R && m[old].file == File::R && !m.timing(inst).variable &&
+           std::ranges::none_of(m.uses(inst), is_tied);
   }
 
   InstId guarded_copy(InstId original, Reg result, Reg old, Src condition) {

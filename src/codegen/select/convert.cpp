@@ -141,7 +141,8 @@ void select_to_integer(Selector& s, const Intrinsic& call, ir::Format to, ir::Fo
 
 void select_from_integer(Selector& s, const Intrinsic& call, ir::Format to, ir::Format from) {
   const Mod rounding = rounding_modifier(call.attributes.rounding);
-  const bool fast = to == F32 && ir::bits_of(from) == 32 && (rounding == Mod::None || rounding == Mod::RZ);
+  const bool fast = s.m.target.features.fast_int_to_float && to == F32 && ir::bits_of(from) == 32 &&
+                    (rounding == Mod::None || rounding == Mod::RZ);
   const isa::Opcode opcode =
       fast ? "I2FP.F32"_op + type_modifier(from) : "I2F"_op + unless_assumed(to) + unless_assumed(from);
   emit_conversion(s, call, opcode + rounding, call[0]);

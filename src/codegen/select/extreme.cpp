@@ -7,6 +7,9 @@ namespace {
 
 using ir::Op;
 
+// Whether the instruction that computes `value` may become part of a minimum or maximum.
+bool fuses(Selector& s, Value value) { return s.m.target.features.fused_min_max && s.absorbable(value); }
+
 Reg extreme(Selector& s, const ir::Inst& inst, Mod clamp) {
   const Mod sign = when(inst.op == Op::MinU || inst.op == Op::MaxU, Mod::U32);
   const Arg smaller = inst.op == Op::MinU || inst.op == Op::MinS ? PT : NotPT;
@@ -16,7 +19,7 @@ Reg extreme(Selector& s, const ir::Inst& inst, Mod clamp) {
     const Value before = inst.args[side], other = inst.args[1 - side];
     const ir::Inst& inner = s.f[before];
     const bool sums = inner.op == Op::Add || inner.op == Op::Sub;
-    if ((!sums && inner.op != inst.op) || !s.absorbable(before) || s.uniform(before)) continue;
+    if ((!sums && inner.op != inst.op) || !fuses(s, before) || s.uniform(before)) continue;
     Reg a = s.word(inner.args[0]), b = s.word(inner.args[1]), c = s.word(other);
     if (inner.op == Op::Sub) {
       if (s.m.is_immediate(b)) continue;
@@ -37,7 +40,7 @@ Reg extreme(Selector& s, const ir::Inst& inst, Mod clamp) {
 Reg select_extreme(Selector& s, const ir::Inst& inst) {
   const ir::Inst& inner = s.f[inst.args[0]];
   const bool clamps = inst.op == Op::MaxS && s.constant_of(inst.args[1]) == 0 &&
-                      (inner.op == Op::MinS || inner.op == Op::MaxS) && s.absorbable(inst.args[0]);
+                      (inner.op == Op::MinS || inner.op == Op::MaxS) && fuses(s, inst.args[0]);
   return clamps ? extreme(s, inner, Mod::RELU) : extreme(s, inst, Mod::None);
 }
 

@@ -59,7 +59,10 @@ class Selector : public Builder {
   Value strip_signs(Value value, ir::Format format, uint8_t& flags) const;
   // Base and offset; also a uniform index if `indexed`, for [R+UR+offset]. Never a descriptor.
   Address address(Value value, bool indexed = false);
-  Pair global_descriptor() { return {bank(0, 0x208), bank(0, 0x20c)}; }
+  Pair global_descriptor() {
+    const uint16_t at = m.target.bank0.global_descriptor;
+    return {bank(0, at), bank(0, at + 4)};
+  }
 
   // Results. Either bind registers that exist, or take new ones and define them.
   void bind(Value value, Reg reg) { states_[value].home = {reg}; }

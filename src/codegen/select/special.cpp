@@ -6,9 +6,6 @@ namespace {
 
 using Hardware = isa::SpecialRegister;
 
-// Words of bank 0.
-constexpr uint16_t kReservedShared = 0x114, kSharedLimit = 0x13c, kClusterFactors = 0x150;
-
 Hardware nth(Hardware first, unsigned n) { return static_cast<Hardware>(static_cast<unsigned>(first) + n); }
 
 Reg byte_one(Selector& s, Reg word, uint32_t mask) {
@@ -18,12 +15,14 @@ Reg byte_one(Selector& s, Reg word, uint32_t mask) {
 // The driver supplies a reciprocal of the cluster's size, rounded so that truncating gives the quotient.
 Reg cluster_id(Selector& s, unsigned axis) {
   const Reg block = s.compute("I2FP.F32.U32"_op, {reg(read_hardware(s, nth(Hardware::CtaIdX, axis)))});
-  const Reg quotient = s.compute("FMUL"_op, {reg(block), any(s.bank(0, kClusterFactors + 4 * axis))});
+  const Reg quotient =
+      s.compute("FMUL"_op, {reg(block), any(s.bank(0, s.m.target.bank0.cluster_reciprocals + 4 * axis))});
   return s.compute("F2I.U32.TRUNC.NTZ"_op, {reg(quotient)});
 }
 
 Reg steady(Selector& s, ir::Special which, unsigned component) {
   using enum ir::Special;
+  const target::DriverBank& at = s.m.target.bank0;
   switch (which) {
     case Tid: return read_hardware(s, nth(Hardware::TidX, component));
     case Ctaid: return read_hardware(s, nth(Hardware::CtaIdX, component));
@@ -36,10 +35,10 @@ Reg steady(Selector& s, ir::Special which, unsigned component) {
     case ClusterCtarank: return read_hardware(s, Hardware::CgaCtaId);
     case Clusterid: return cluster_id(s, component);
     case Nwarpid: return byte_one(s, read_hardware(s, Hardware::VirtCfg), 0xff);
-    case TotalSmemSize: return s.add(read_hardware(s, Hardware::SMemSz), -Src(s.bank(0, kReservedShared)));
+    case TotalSmemSize: return s.add(read_hardware(s, Hardware::SMemSz), -Src(s.bank(0, at.reserved_shared_bytes)));
     default:
       assert(which == AggrSmemSize);
-      return s.compute("VIMNMX.U32"_op, {reg(read_hardware(s, Hardware::SMemSz)), any(s.bank(0, kSharedLimit)), PT});
+      return s.compute("VIMNMX.U32"_op, {reg(read_hardware(s, Hardware::SMemSz)), any(s.bank(0, at.shared_bytes)), PT});
   }
 }
 
@@ -96,6 +95,7 @@ Reg read_hardware(Selector& s, Hardware which) {
 void select_special(Selector& s, Value value) {
   const ir::Inst& inst = s.f[value];
   if (inst.op == ir::Op::SharedBase) {
+    if (!s.m.target.features.clusters) return s.bind(value, s.constant(0));
     const Reg rank = read_hardware(s, Hardware::CgaCtaId);
     return s.bind(value, s.compute("SHF.L.U32"_op, {reg(rank), imm(24), RZ}));
   }

@@ -53,16 +53,17 @@ void set_gpu(const Given& given) {
                                                      "compute_88", "compute_89", "compute_90", "compute_90a"};
   Options& options = given.flags.options;
   options.check_only = std::find(kVirtual.begin(), kVirtual.end(), given.value) != kVirtual.end();
-  given.flags.for_other_gpu = !options.check_only && given.value != "sm_90" && given.value != "sm_90a";
+  const target::Target* named = target::find(given.value);
+  given.flags.for_other_gpu = !options.check_only && named == nullptr;
   if (given.flags.for_other_gpu) given.undefined();
-  options.target = given.value.ends_with('a') ? Target::Sm90a : Target::Sm90;
+  options.target = named != nullptr ? named : &target::kDefault;
   given.flags.gpu_name = given.value;
 }
 
 // 0 stands for no limit.
 uint32_t register_limit(const Given& given) {
   constexpr uint32_t kLeast = machine::kLeastRegisters;
-  constexpr uint32_t kMost = machine::kHopper.max_thread_registers;
+  constexpr uint32_t kMost = target::kDefault.machine.max_thread_registers;
   const uint32_t count = given.value == "archmin" ? kLeast : given.value == "archmax" ? kMost : given.number();
   if (count > kMost) {
     given.flags.warnings.push_back(
@@ -70,8 +71,8 @@ uint32_t register_limit(const Given& given) {
   } else if (count != 0 && count < kLeast) {
     given.flags.warnings.push_back(
         {{},
-         fmt::format("For profile sm_90 adjusting per thread register count of {} to lower bound of {}", count,
-                     kLeast)});
+         fmt::format("For profile {} adjusting per thread register count of {} to lower bound of {}",
+                     target::kDefault.name, count, kLeast)});
   }
   return count == 0 || count > kMost ? 0 : std::max(count, kLeast);
 }

@@ -56,10 +56,10 @@ Handler commit(Decoder& d) {
 
 Handler depbar(Decoder& d) {
   const bool counts = d.take("LE");
-  const uint32_t scoreboard = counts ? d.operand(isa::Kind::Scoreboard).value : Warp::kScoreboards;
+  const uint32_t scoreboard = counts ? d.operand(isa::Kind::Scoreboard).value : isa::kScoreboards;
   const uint32_t left = counts ? d.immediate() : 0;
   return [=, drained = d.optional_immediate(0)](Warp& warp, Mask) {
-    if (scoreboard < Warp::kScoreboards) warp.wait_for_commits(scoreboard, left);
+    if (scoreboard < isa::kScoreboards) warp.wait_for_commits(scoreboard, left);
     for (const uint32_t each : LanesOf(drained & warp.counting)) warp.wait_for_commits(each, 0);
   };
 }

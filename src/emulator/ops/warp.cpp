@@ -149,14 +149,14 @@ uint64_t special_value(SpecialRegister which, Warp& warp, uint32_t lane) {
     case SpecialRegister::GtMask: return 0 - 2 * lane_bit(lane);
     case SpecialRegister::GeMask: return 0 - lane_bit(lane);
     case SpecialRegister::VirtId: return warp.index << 8 | lane;
-    case SpecialRegister::VirtCfg: return machine::kHopper.max_warps << 8 | kLanes;
+    case SpecialRegister::VirtCfg: return device.target.machine.max_warps << 8 | kLanes;
     case SpecialRegister::VirtualSmId:
-      return (warp.cluster().index * warp.cluster().blocks.size() + block.rank) % machine::kHopper.sms;
+      return (warp.cluster().index * warp.cluster().blocks.size() + block.rank) % device.target.machine.sms;
     case SpecialRegister::SWinLo: return kSharedWindow & UINT32_MAX;
     case SpecialRegister::SWinHi: return high_word(kSharedWindow);
     case SpecialRegister::LWinHi: return high_word(kLocalWindow);
     case SpecialRegister::LMemHiOff: return kStackTop - device.stack_bytes();
-    case SpecialRegister::SMemSz: return align_up(device.shared_bytes(), machine::kHopper.shared_granule);
+    case SpecialRegister::SMemSz: return align_up(device.shared_bytes(), device.target.machine.shared_granule);
     case SpecialRegister::ClockLo:
     case SpecialRegister::GlobalTimerLo: return warp.cluster().clock;
     case SpecialRegister::ClockHi:

@@ -74,7 +74,7 @@ std::vector<Finding> Findings::take() {
 std::vector<Finding> check(std::string_view ptx, const compiler::Options& options, const Shape& shape) {
   const compiler::Result compiled = compiler::compile(ptx, options);
   const ptx::Module module = ptx::parse(ptx);
-  cubin::Module image;
+  cubin::Module image{.target = compiled.target};
   translate::Program program = translate::lay_out(module, image);
   const std::vector<const ptx::Function*> owners = watch_everything(program);
   const std::vector<uint8_t> indirect_callees = find_indirect_callees(program);
@@ -83,7 +83,7 @@ std::vector<Finding> check(std::string_view ptx, const compiler::Options& option
   for (const compiler::KernelReport& report : compiled.kernels) {
     while (module.functions[id].name != report.name) ++id;
     const ptx::Function& entry = module.functions[id];
-    check_fit(module, entry, report, shape, options.machine, findings);
+    check_fit(module, entry, report, shape, program.target, options.machine, findings);
     const Shape known{entry.reqntid ? entry.reqntid : shape.block, shape.cluster, shape.dynamic_shared};
     const translate::Kernel kernel = translate::translate_kernel(program, id);
     for (const auto& function : kernel.functions) {

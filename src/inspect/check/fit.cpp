@@ -10,7 +10,8 @@ constexpr uint32_t kWarpgroupThreads = 128;
 
 std::string text_of(const cubin::Dim3& size) { return fmt::format("{}x{}x{}", size[0], size[1], size[2]); }
 
-std::string shape_fault(const ptx::Function& entry, const Shape& shape, const machine::Machine& machine) {
+std::string shape_fault(const ptx::Function& entry, const Shape& shape, const target::Target& target,
+                        const machine::Machine& machine) {
   const cubin::Dim3 block = shape.block.value_or(entry.reqntid.value_or(cubin::Dim3{1, 1, 1}));
   if (entry.reqntid && block != *entry.reqntid) {
     return fmt::format("requires blocks of {} threads, not {}", text_of(*entry.reqntid), text_of(block));
@@ -28,7 +29,7 @@ std::string shape_fault(const ptx::Function& entry, const Shape& shape, const ma
     return fmt::format("requires clusters of {} blocks, not {}", text_of(*entry.reqnctapercluster), text_of(cluster));
   }
   const uint64_t most =
-      std::min<uint64_t>({launch::kMaxClusterBlocks, machine.sms, entry.maxclusterrank.value_or(UINT32_MAX)});
+      std::min<uint64_t>({target.max_cluster_blocks, machine.sms, entry.maxclusterrank.value_or(UINT32_MAX)});
   if (std::ranges::max(cluster) <= most && volume(cluster) <= most) return {};
   return fmt::format("has clusters of {} blocks, and at most {} are allowed", text_of(cluster), most);
 }
@@ -71,8 +72,8 @@ std::string resource_fault(const ptx::Module& module, const ptx::Function& entry
 }  // namespace
 
 void check_fit(const ptx::Module& module, const ptx::Function& entry, const compiler::KernelReport& needs,
-               const Shape& shape, const machine::Machine& machine, Findings& findings) {
-  std::string fault = shape_fault(entry, shape, machine);
+               const Shape& shape, const target::Target& target, const machine::Machine& machine, Findings& findings) {
+  std::string fault = shape_fault(entry, shape, target, machine);
   if (fault.empty()) fault = resource_fault(module, entry, needs, shape, machine);
   if (!fault.empty()) findings.add(entry.location, "fit", fmt::format("'{}' {}", demangled(entry.name), fault));
 }

@@ -83,6 +83,6 @@ void check_registers(const Subject& s);
 void check_barriers(const Subject& s);
 void check_matrix_pipelines(const Subject& s);
 void check_fit(const ptx::Module& module, const ptx::Function& entry, const compiler::KernelReport& needs,
-               const Shape& shape, const machine::Machine& machine, Findings& findings);
+               const Shape& shape, const target::Target& target, const machine::Machine& machine, Findings& findings);
 
 }  // namespace warpsmith::inspect

@@ -8,8 +8,6 @@
 namespace warpsmith::inspect {
 namespace {
 
-constexpr uint16_t kBlockShapeEnd = cubin::kGridShape;  // bank 0 starts with the block's three sizes
-
 bool is_thread_index(const ir::Inst& inst) {
   return inst.op == Op::Special && inst.as<ir::SpecialId>().special == ir::Special::Tid;
 }
@@ -23,8 +21,9 @@ Thread::Thread(const Subject& subject, bool cautious)
     const ir::Inst& inst = f_[Value{i}];
     if (inst.op == Op::Const) cells_[Value{i}] = {inst.bits(), true, false};
     if (inst.op == Op::Bank) {
-      const bool in_shape = s_.shape.block && inst.attribute < kBlockShapeEnd;
-      cells_[Value{i}] = {in_shape ? (*s_.shape.block)[inst.attribute / 4] : 0, in_shape, false};
+      const uint32_t axis = (inst.attribute - f_.target->bank0.block_shape) / 4;
+      const bool in_shape = s_.shape.block && axis < 3;
+      cells_[Value{i}] = {in_shape ? (*s_.shape.block)[axis] : 0, in_shape, false};
     }
     one_row_ &= !is_thread_index(inst) || inst.as<ir::SpecialId>().component == 0;
   }

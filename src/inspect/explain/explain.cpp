@@ -248,8 +248,8 @@ Explanation explain(const cubin::Module& image, const compiler::Options& options
   Explanation explanation;
   explanation.requirements = {
       "What the module needs",
-      {{"Built for", fmt::format("sm_{}{}. It came without PTX, so this is its own SASS, and not Warpsmith's from PTX",
-                                 image.sm, image.arch_specific ? "a" : "")}}};
+      {{"Built for", fmt::format("{}. It came without PTX, so this is its own SASS, and not Warpsmith's from PTX",
+                                 image.target->name)}}};
   const std::set<std::string_view> entries(options.entries.begin(), options.entries.end());
   for (const cubin::Function& kernel : image.functions) {
     if (!kernel.is_kernel || (!entries.empty() && !entries.contains(kernel.name))) continue;

@@ -30,16 +30,17 @@ static_assert(std::end(kReleases)[-1].version == ptx::kNewestVersion);
 
 constexpr std::pair<uint8_t, std::string_view> kGenerations[] = {
     {13, "Tesla"}, {21, "Fermi"},  {37, "Kepler"}, {53, "Maxwell"}, {62, "Pascal"},
-    {72, "Volta"}, {75, "Turing"}, {88, "Ampere"}, {89, "Ada"},     {91, "Hopper"}};
+    {72, "Volta"}, {75, "Turing"}, {88, "Ampere"}, {89, "Ada"},     {90, "Hopper"}};
 
 std::string version_text(uint32_t version) {
   const Release& release = *std::ranges::lower_bound(kReleases, version, {}, &Release::version);
   return fmt::format("PTX {}.{} (CUDA {}, driver {})", version / 10, version % 10, release.cuda, release.driver);
 }
 
-std::string gpu_text(uint32_t sm) {
-  if (sm == Level::kSm90a) return "sm_90a (Hopper, and no later GPU)";
+std::string gpu_text(Level level) {
+  const uint8_t sm = level.sm;
   const auto* generation = std::ranges::find_if(kGenerations, [sm](const auto& each) { return sm <= each.first; });
+  if (level.specific) return fmt::format("sm_{}a ({}, and no later GPU)", sm, generation->second);
   return fmt::format("sm_{} ({}) or later", sm, generation->second);
 }
 
@@ -85,13 +86,12 @@ Section describe_requirements(const ptx::Module& module, std::span<const ptx::Ne
   const std::map<std::string_view, Feature> features = features_of(module, needs);
   Level least{kReleases[0].version, 10};
   for (const auto& [name, feature] : features) least |= feature.level;
-  const uint8_t version =
-      std::max<uint8_t>(least.version, least.sm == Level::kSm90a ? 80 : ptx::first_version_for(least.sm));
+  const uint8_t version = std::max<uint8_t>(least.version, ptx::first_version_for(least.sm, least.specific));
   Section section{"What the module needs"};
-  const uint32_t declared = module.target.specific ? Level::kSm90a : module.target.sm;
-  section.notes.push_back({"Declares", fmt::format("{} and {}", version_text(module.version), gpu_text(declared)),
+  section.notes.push_back({"Declares",
+                           fmt::format("{} and {}", version_text(module.version), gpu_text(module.target.level())),
                            module.target.location.line});
-  section.notes.push_back({"Needs", fmt::format("{} and {}", version_text(version), gpu_text(least.sm))});
+  section.notes.push_back({"Needs", fmt::format("{} and {}", version_text(version), gpu_text(least))});
   const auto list = [&](std::string_view label, size_t most, auto chosen) {
     for (const auto& [name, feature] : features) {
       if (!chosen(feature.level) || most == 0) continue;
@@ -100,13 +100,13 @@ Section describe_requirements(const ptx::Module& module, std::span<const ptx::Ne
       --most;
     }
   };
-  if (least.sm == Level::kSm90a) {
-    list("Hopper only", features.size(), [](Level level) { return level.sm == Level::kSm90a; });
+  if (least.specific) {
+    list("Hopper only", features.size(), [](Level level) { return level.specific; });
   } else if (least.sm > 10) {
     list(fmt::format("sm_{} for", least.sm), kMostFeatures, [&](Level level) { return level.sm == least.sm; });
   }
   list(fmt::format("PTX {}.{} for", version / 10, version % 10), kMostFeatures,
-       [&](Level level) { return level.version == version && level.sm != least.sm; });
+       [&](Level level) { return level.version == version && !level.covers_target(least); });
   return section;
 }
 

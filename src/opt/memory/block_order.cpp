@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "cubin/module.h"
 #include "opt/memory/steer.h"
+#include "target/target.h"
 
 namespace warpsmith::opt {
 namespace {
@@ -36,7 +36,7 @@ Value block_number(ir::Builder& builder, unsigned axis) {
 }
 
 Value grid_size(ir::Function& f, unsigned axis) {
-  return f.bank({static_cast<uint16_t>(cubin::kGridShape + 4 * axis), 0});
+  return f.bank({static_cast<uint16_t>(f.target->bank0.grid_shape + 4 * axis), 0});
 }
 
 bool is_free_of_block_order(const ir::Function& f) {

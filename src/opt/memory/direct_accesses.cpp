@@ -7,6 +7,7 @@
 #include "analysis/provenance.h"
 #include "ir/builder.h"
 #include "opt/passes.h"
+#include "target/target.h"
 
 namespace warpsmith::opt {
 namespace {
@@ -73,7 +74,7 @@ class Director : ir::Builder {
     origin = f[value].origin;
     Value address = f.operands(f[value])[0];
     if (space != Space::Global) address = low(address);
-    if (space == Space::Local) address = binary(Op::Sub, address, f.bank({ir::kLocalWindow, 0}));
+    if (space == Space::Local) address = binary(Op::Sub, address, f.bank({f.target->bank0.local_window, 0}));
     f.operands(f[value])[0] = address;
     ir::Attributes access = f.operation(f[value]);
     access.space = space;

@@ -3,8 +3,8 @@
 // Precondition: the access is weak and names no cache, so that its hints change no result.
 
 #include "analysis/aliasing.h"
-#include "cubin/module.h"
 #include "opt/memory/steer.h"
+#include "target/target.h"
 
 namespace warpsmith::opt {
 namespace {
@@ -17,7 +17,7 @@ constexpr uint64_t kEvictFirstPolicy = uint64_t{0x12f00000} << 32;  // createpol
 
 Arrays array_of(const ir::Function& f, const Provenance& address) {
   if (address.kind != Provenance::Kind::Parameter || address.root == ir::Value::None) return 0;
-  return array_at(f[address.root].as<ir::BankAddress>().offset - cubin::kParameterBase);
+  return array_at(f[address.root].as<ir::BankAddress>().offset - f.target->bank0.parameters);
 }
 
 bool is_plain_access(const ir::Function& f, const ir::Inst& inst) {

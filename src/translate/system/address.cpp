@@ -10,15 +10,12 @@ using ir::Space;
 using ptx::Modifier;
 namespace relation = ir::relation;
 
-// Generic addresses in bank 0.
-constexpr uint16_t kConstWindow = 0xd0, kParameterWindow = 0x198, kParameterWindowEnd = 0x1a0;
-
 Value address_in(Translator& t, Value generic, Space space) {
   const auto from = [&](uint16_t window) { return t.binary(Op::Sub, t.low(generic), t.f.bank({window, 0})); };
   switch (space) {
-    case Space::Local: return from(ir::kLocalWindow);
-    case Space::Const: return from(kConstWindow);
-    case Space::Param: return t.offset(from(kParameterWindow), cubin::kParameterBase);
+    case Space::Local: return from(t.target.bank0.local_window);
+    case Space::Const: return from(t.target.bank0.constant_window);
+    case Space::Param: return t.offset(from(t.target.bank0.parameter_window), t.target.bank0.parameters);
     case Space::Shared:
     case Space::SharedCluster: return t.low(generic);
     default: return generic;
@@ -34,11 +31,11 @@ Value is_in(Translator& t, Value generic, Space space) {
   const auto within = [&](Value start, Value size) {
     return t.compare(relation::kLess, t.binary(Op::Sub, generic, start), size);
   };
-  const auto is_constant = [&] { return within(bank_pair(t, kConstWindow), constant_bytes(t)); };
+  const auto is_constant = [&] { return within(bank_pair(t, t.target.bank0.constant_window), constant_bytes(t)); };
   if (space == Space::Const) return is_constant();
   if (space == Space::Param) {
-    const Value start = bank_pair(t, kParameterWindow);
-    return within(start, t.offset(t.binary(Op::Sub, bank_pair(t, kParameterWindowEnd), start), 1));
+    const Value start = bank_pair(t, t.target.bank0.parameter_window);
+    return within(start, t.offset(t.binary(Op::Sub, bank_pair(t, t.target.bank0.parameter_window_end), start), 1));
   }
 
   const Value inside = t.emit(Op::InSpace, {.space = space}, {generic}, {Type::Pred});
@@ -134,9 +131,10 @@ Value in_window(Translator& t, Value address, Space space) {
     return t.add(base, t.widen(offset, false));
   };
   switch (space) {
-    case Space::Local: return past(ir::kLocalWindow, address);
-    case Space::Const: return past(kConstWindow, address);
-    case Space::Param: return past(kParameterWindow, t.offset(address, -int64_t{cubin::kParameterBase}));
+    case Space::Local: return past(t.target.bank0.local_window, address);
+    case Space::Const: return past(t.target.bank0.constant_window, address);
+    case Space::Param:
+      return past(t.target.bank0.parameter_window, t.offset(address, -int64_t{t.target.bank0.parameters}));
     case Space::Shared:
     case Space::SharedCluster: return t.pack(address, t.emit(Op::SharedWindow, {}, {}, {Type::B32}));
     default: return address;

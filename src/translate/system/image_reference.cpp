@@ -81,7 +81,7 @@ Value image_handle(Translator& t, ptx::VariableId id) {
   if (handle == handles.end()) {
     using enum cubin::RelocationType;
     const auto offset =
-        static_cast<uint32_t>(align_up(cubin::kParameterBase + image.parameter_bytes(), 4) + 4 * handles.size());
+        static_cast<uint32_t>(align_up(t.target.bank0.parameters + image.parameter_bytes(), 4) + 4 * handles.size());
     handle = handles.insert(handle, {offset,
                                      type == ptx::Type::Surfref  ? Surface
                                      : type == ptx::Type::Texref ? Texture

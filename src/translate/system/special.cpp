@@ -7,22 +7,22 @@ namespace {
 using ptx::SpecialRegister;
 
 // Where the driver leaves a special register in bank 0: its first component, or the first of its family.
-std::optional<uint16_t> bank_offset(SpecialRegister special) {
+std::optional<uint16_t> bank_offset(const target::DriverBank& at, SpecialRegister special) {
   using enum SpecialRegister;
   switch (special) {
-    case Ntid: return cubin::kBlockShape;
-    case Nctaid: return cubin::kGridShape;
-    case DynamicSmemSize: return 0x2c;
-    case Gridid: return cubin::kLaunchNumber;
-    case Envreg: return 0x40;
-    case ReservedSmemOffsetEnd: return 0x68;
-    case ReservedSmemOffset1: return 0x6c;
-    case Nsmid: return 0x10c;
-    case ClusterNctaid: return 0x144;
-    case Nclusterid: return 0x15c;
-    case ClusterNctarank: return 0x188;
-    case CurrentGraphExec: return 0x190;
-    case PerCtaMemorySize: return 0x1c8;
+    case Ntid: return at.block_shape;
+    case Nctaid: return at.grid_shape;
+    case DynamicSmemSize: return at.dynamic_shared_bytes;
+    case Gridid: return at.launch_number;
+    case Envreg: return at.environment;
+    case ReservedSmemOffsetEnd: return at.reserved_shared_end;
+    case ReservedSmemOffset1: return at.reserved_shared_1;
+    case Nsmid: return at.sm_count;
+    case ClusterNctaid: return at.cluster_shape;
+    case Nclusterid: return at.grid_in_clusters;
+    case ClusterNctarank: return at.cluster_blocks;
+    case CurrentGraphExec: return at.graph;
+    case PerCtaMemorySize: return at.block_memory_bytes;
     default: return std::nullopt;
   }
 }
@@ -66,27 +66,29 @@ Value from_hardware(Translator& t, ir::Special special, uint32_t component, Type
 
 Value read_special(Translator& t, SpecialRegister special, uint32_t component, ptx::Type type) {
   using enum SpecialRegister;
+  const target::DriverBank& at = t.target.bank0;
   const bool numbered = special == Envreg || special == Pm || special == Pm64;
   if (component == 3 && !numbered) return t.b32(0);
   const auto bank = [&](uint32_t offset) { return t.f.bank({static_cast<uint16_t>(offset + 4 * component), 0}); };
   if (special == Ntid && t.f.exact_block) return t.b32(t.f.max_block[component]);
-  if (const auto offset = bank_offset(special)) {
+  if (const auto offset = bank_offset(at, special)) {
     return type_of(type) == Type::B64 ? t.pack(bank(*offset), bank(*offset + 4)) : bank(*offset);
   }
   switch (special) {
     case ClusterCtaid: {
       const Value first =
-          t.binary(Op::Mul, from_hardware(t, ir::Special::Clusterid, component), bank(*bank_offset(ClusterNctaid)));
+          t.binary(Op::Mul, from_hardware(t, ir::Special::Clusterid, component), bank(at.cluster_shape));
       return t.binary(Op::Sub, from_hardware(t, ir::Special::Ctaid, component), first);
     }
-    case IsExplicitCluster: return t.compare(ir::relation::kEqual, bank(0x140), t.b32(1));
+    case IsExplicitCluster: return t.compare(ir::relation::kEqual, bank(at.is_explicit_cluster), t.b32(1));
     case PerCtaMemoryOffset: {
       const Value slice = from_hardware(t, ir::Special::BlockSlot, 0);
-      return t.add(bank_pair(t, 0x1c0), t.widen(t.binary(Op::Mul, slice, bank(*bank_offset(PerCtaMemorySize))), false));
+      return t.add(bank_pair(t, at.block_memory),
+                   t.widen(t.binary(Op::Mul, slice, bank(at.block_memory_bytes)), false));
     }
     case ReservedSmemOffsetBegin:
     case ReservedSmemOffset0: return t.b32(0);
-    case ReservedSmemOffsetCap: return t.b32(cubin::kReservedSharedBytes);
+    case ReservedSmemOffsetCap: return t.b32(t.target.shared.reserved_bytes);
     default: return from_hardware(t, hardware_register(special), component, type_of(type));
   }
 }

@@ -1,0 +1,1 @@
+warpsmith_component(target ws_isa ws_machine)

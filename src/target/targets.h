@@ -1,0 +1,22 @@
+// The targets that Warpsmith compiles for. A new one gets a header like hopper.h, and a place in kAll.
+#pragma once
+
+#include <string>
+
+#include "target/hopper.h"
+
+namespace warpsmith::target {
+
+inline constexpr std::array kAll{&kSm90, &kSm90a};
+
+// For where neither the user nor a file names one.
+inline constexpr const Target& kDefault = kSm90;
+
+// Both give null if there is none.
+const Target* find(std::string_view name);
+const Target* find(uint32_t sm, bool arch_specific = false);
+
+// For messages, as in "sm_90 or sm_90a".
+std::string list_names();
+
+}  // namespace warpsmith::target
