@@ -12,8 +12,8 @@ bool is_single_entry_single_exit(const ir::Function& f, ir::BlockId start, ir::B
 
 // A branch whose two ways meet again after at most one block each: an if-then or an if-then-else.
 struct Diamond {
-  ir::BlockId join = ir::kNoBlock;   // kNoBlock if the branch is no such thing
-  SmallVector<ir::BlockId, 2> arms;  // each is warm, has no phi, and is entered only from the branch
+  ir::BlockId join = ir::kNoBlock;     // kNoBlock if the branch is no such thing
+  InplaceVector<ir::BlockId, 2> arms;  // each is warm, has no phi, and is entered only from the branch
 };
 Diamond diamond_at(const ir::Function& f, ir::BlockId branch);
 

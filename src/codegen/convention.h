@@ -59,7 +59,7 @@ constexpr std::array<isa::File, kFiles> kSmallestFileFirst{isa::File::UP, isa::F
 // ptxas never gives a warpgroup MMA a lower register, and setmaxnreg cannot go below this either.
 constexpr uint8_t kLowestMatrixRegister = 24;
 
-// Uniform registers belong to the warp. Threads that have parted from the others may only use those from here up, and
+// Uniform registers belong to the warp. Threads that have diverged from the others may only use those from here up, and
 // only from one instruction to the next few, so that they overwrite nothing that the others still need.
 constexpr std::array<uint32_t, kFiles> kFirstScratch{0, 40, 0, 4};
 

@@ -62,7 +62,7 @@ struct TooFewRegisters : Error {
 };
 
 void select(Function& m, const analysis::Uniformity& uniformity);
-// A recursive function's reunions use the barriers that its caller's do.
+// A recursive function's reconvergence points use the barriers that its caller's do.
 void preserve_barriers(Function& m, unsigned levels);
 void remove_dead_code(Function& m);
 // Turns a selection between an instruction's result and an older value into a guard on that instruction.
@@ -87,7 +87,7 @@ struct Listing {
   std::vector<std::pair<uint32_t, uint32_t>> calls;  // instruction, function
 };
 
-// Lays out the blocks, with their branches, reunions and frame.
+// Lays out the blocks, with their branches, reconvergence points and frame.
 Listing emit(const Function& m, const Plan& plan, const analysis::Uniformity& uniformity, const Footprint& footprint);
 
 // Renumbers the uniform registers of an exported function, or of one of its subroutines.

@@ -14,7 +14,7 @@ struct Tuning {
   uint16_t order = 0;        // a seed that perturbs the schedule of hot blocks
   uint16_t unroll = 100;     // these two are percentages of the usual limits on size
   uint16_t if_convert = 100;
-  uint16_t pipeline = 2;  // the most loads that a loop may have, for them to start a pass early
+  uint16_t pipeline = 2;  // the most loads that a loop may have, for them to start an iteration early
   uint16_t hoist = 1;     // these five turn passes off
   uint16_t advance = 1;
   uint16_t guard = 1;

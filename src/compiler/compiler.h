@@ -1,4 +1,4 @@
-// The compiler, as every door sees it: PTX text in, a cubin out.
+// The compiler, as every entry point sees it: PTX text in, a cubin out.
 #pragma once
 
 #include <array>

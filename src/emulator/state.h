@@ -82,8 +82,8 @@ struct Warp {
   Deferred bulk_stores;   // cp.async.bulk to global memory
   uint32_t counting = 0;  // one bit for each scoreboard that has commits
   std::array<std::vector<Commit>, isa::kScoreboards> commits;
-  Deferred products;                     // wgmma
-  std::vector<uint64_t> product_groups;  // where each committed group ends
+  Deferred mmas;                     // wgmma
+  std::vector<uint64_t> mma_groups;  // where each committed group ends
 
   Row& reg(uint32_t number) const { return rows[kFirstRegisterRow + number]; }
   Cluster& cluster() const;

@@ -30,17 +30,17 @@ uint32_t element_of(const Line& line, Element type, uint32_t index) {
 uint32_t without_negative_zero(Format format, uint32_t x) { return x == format.sign() ? 0 : x; }
 
 // The place in B's columns that each stored element of a row of A meets.
-std::array<uint8_t, kMostTerms> partners(const Product& product, const Warp& warp, uint32_t row) {
+std::array<uint8_t, kMostTerms> partners(const Mma& mma, const Warp& warp, uint32_t row) {
   std::array<uint8_t, kMostTerms> places{};
-  const uint32_t lanes = product.a_words() / 4 * (bits_in(product.a) == 8 ? 2 : 1);  // of each four that give metadata
-  const uint32_t first = row % 8 * 4 + product.selector * lanes % 4;
-  const Row& words = product.metadata.row(warp);
-  for (uint32_t i = 0; i < product.k / (product.sparse ? 2 : 1) && i < kMostTerms; ++i) {
-    if (!product.sparse) {
+  const uint32_t lanes = mma.a_words() / 4 * (bits_in(mma.a) == 8 ? 2 : 1);  // of each four that give metadata
+  const uint32_t first = row % 8 * 4 + mma.selector * lanes % 4;
+  const Row& words = mma.metadata.row(warp);
+  for (uint32_t i = 0; i < mma.k / (mma.sparse ? 2 : 1) && i < kMostTerms; ++i) {
+    if (!mma.sparse) {
       places[i] = i;
-    } else if (bits_in(product.a) == 8) {
+    } else if (bits_in(mma.a) == 8) {
       places[i] = i / 2 * 4 + field(words[first + i / 16 * 2 + row / 8], i % 16 * 2, 2);
-    } else if (bits_in(product.a) == 16) {
+    } else if (bits_in(mma.a) == 16) {
       places[i] = i / 2 * 4 + field(words[first + i / 8], row / 8 * 16 + i % 8 * 2, 2);
     } else {
       places[i] = i * 2 + field(words[first + i / 4], row / 8 * 16 + i % 4 * 4 + 1, 1);
@@ -73,28 +73,28 @@ struct Parts {
   }
 };
 
-class FloatProduct {
+class FloatMma {
  public:
-  FloatProduct(const Product& product, const Warp& warp, const Line* a)
-      : product_(product),
-        a_format_(format_of(product.a)),
-        b_format_(format_of(product.b)),
-        c_format_(format_of(product.accumulator)),
-        terms_(product.k / (product.sparse ? 2 : 1)),
-        kept_bits_(bits_in(product.a) == 8 ? kFp8FractionBits : kFractionBits) {
-    for (uint32_t row = 0; row < product.m; ++row) {
+  FloatMma(const Mma& mma, const Warp& warp, const Line* a)
+      : mma_(mma),
+        a_format_(format_of(mma.a)),
+        b_format_(format_of(mma.b)),
+        c_format_(format_of(mma.accumulator)),
+        terms_(mma.k / (mma.sparse ? 2 : 1)),
+        kept_bits_(bits_in(mma.a) == 8 ? kFp8FractionBits : kFractionBits) {
+    for (uint32_t row = 0; row < mma.m; ++row) {
       for (uint32_t i = 0; i < terms_; ++i) {
-        a_[row].bits[i] = element_of(a[row], product.a, i) ^ (product.negate ? a_format_.sign() : 0);
+        a_[row].bits[i] = element_of(a[row], mma.a, i) ^ (mma.negate ? a_format_.sign() : 0);
       }
       a_[row].unpack(a_format_, terms_, kFractionBits - a_format_.fraction_bits - b_format_.fraction_bits);
-      partners_[row] = partners(product, warp, row);
+      partners_[row] = partners(mma, warp, row);
     }
   }
 
   void set_columns(const Line* b) {
     b_finite_ = true;
-    for (uint32_t i = 0; i < product_.k; ++i) {
-      for (uint32_t column = 0; column < kColumns; ++column) b_[i].bits[column] = element_of(b[column], product_.b, i);
+    for (uint32_t i = 0; i < mma_.k; ++i) {
+      for (uint32_t column = 0; column < kColumns; ++column) b_[i].bits[column] = element_of(b[column], mma_.b, i);
       b_[i].unpack(b_format_, kColumns, 0);
       b_finite_ &= b_[i].finite;
     }
@@ -136,7 +136,7 @@ class FloatProduct {
 
  private:
   uint32_t round(double sum) const {
-    if (product_.accumulator == Element::F16) return without_negative_zero(kF16, narrow(kF16, sum));
+    if (mma_.accumulator == Element::F16) return without_negative_zero(kF16, narrow(kF16, sum));
     if (exponent_of(sum) > kF32.bias()) return narrow(kF32, sum);
     return narrow(kF32, sum, Rounding::Zero) & ~0U << (kept_bits_ == kFractionBits ? 0 : 23 - kept_bits_);
   }
@@ -151,7 +151,7 @@ class FloatProduct {
     }
   }
 
-  const Product& product_;
+  const Mma& mma_;
   Format a_format_, b_format_, c_format_;
   uint32_t terms_;
   uint32_t kept_bits_;
@@ -161,34 +161,34 @@ class FloatProduct {
   bool b_finite_ = true;
 };
 
-class IntegerProduct {
+class IntegerMma {
  public:
-  IntegerProduct(const Product& product, const Warp& warp, const Line* a) : product_(product), a_(a) {
-    for (uint32_t row = 0; row < product.m; ++row) partners_[row] = partners(product, warp, row);
+  IntegerMma(const Mma& mma, const Warp& warp, const Line* a) : mma_(mma), a_(a) {
+    for (uint32_t row = 0; row < mma.m; ++row) partners_[row] = partners(mma, warp, row);
   }
 
   void set_columns(const Line* b) {
     lines_ = b;
-    for (uint32_t i = 0; product_.b != Element::Bit && i < product_.k; ++i) {
-      for (uint32_t j = 0; j < kColumns; ++j) b_[i][j] = number(b[j], product_.b, i);
+    for (uint32_t i = 0; mma_.b != Element::Bit && i < mma_.k; ++i) {
+      for (uint32_t j = 0; j < kColumns; ++j) b_[i][j] = number(b[j], mma_.b, i);
     }
   }
 
   Strip add_to(uint32_t row, Strip accumulator) const {
     std::array<int32_t, kColumns> sum{};
-    if (product_.a == Element::Bit) {
-      for (uint32_t i = 0; i < product_.a_words(); ++i) {
+    if (mma_.a == Element::Bit) {
+      for (uint32_t i = 0; i < mma_.a_words(); ++i) {
         for (uint32_t j = 0; j < kColumns; ++j) sum[j] += std::popcount(a_[row][i] & lines_[j][i]);
       }
     } else {
-      for (uint32_t i = 0; i < 4 * product_.a_words(); ++i) {
-        const int32_t factor = number(a_[row], product_.a, i);
+      for (uint32_t i = 0; i < 4 * mma_.a_words(); ++i) {
+        const int32_t factor = number(a_[row], mma_.a, i);
         for (uint32_t j = 0; j < kColumns; ++j) sum[j] += factor * b_[partners_[row][i]][j];
       }
     }
     for (uint32_t j = 0; j < kColumns; ++j) {
       const int64_t total = extend(accumulator[j], 32, true) + sum[j];
-      accumulator[j] = product_.saturate ? std::clamp<int64_t>(total, INT32_MIN, INT32_MAX) : total;
+      accumulator[j] = mma_.saturate ? std::clamp<int64_t>(total, INT32_MIN, INT32_MAX) : total;
     }
     return accumulator;
   }
@@ -198,7 +198,7 @@ class IntegerProduct {
     return static_cast<int32_t>(extend(line[index / 4] >> (index % 4 * 8), 8, type == Element::S8));
   }
 
-  const Product& product_;
+  const Mma& mma_;
   const Line* a_;
   const Line* lines_ = nullptr;
   std::array<std::array<uint8_t, kMostTerms>, 16> partners_;
@@ -207,14 +207,14 @@ class IntegerProduct {
 
 // The accumulator is made of 8x8 tiles, in each of which lane 4r + c has columns 2c and 2c + 1 of row r.
 template <typename Arithmetic>
-void multiply_tiles(Arithmetic&& arithmetic, const Product& product, Warp& warp, const Line* b, bool adds_c) {
-  const bool packed = product.accumulator == Element::F16;
-  const Input c = adds_c ? product.c : Input{};
+void multiply_tiles(Arithmetic&& arithmetic, const Mma& mma, Warp& warp, const Line* b, bool adds_c) {
+  const bool packed = mma.accumulator == Element::F16;
+  const Input c = adds_c ? mma.c : Input{};
   std::array<Row, 128> results;  // d may overlap c
   uint32_t next = 0;
-  for (uint32_t column = 0; column < product.n; column += kColumns) {
+  for (uint32_t column = 0; column < mma.n; column += kColumns) {
     arithmetic.set_columns(b + column);
-    for (uint32_t top = 0; top < product.m; top += 8, next += packed ? 1 : 2) {
+    for (uint32_t top = 0; top < mma.m; top += 8, next += packed ? 1 : 2) {
       for (uint32_t row = 0; row < 8; ++row) {
         Strip strip;
         for (uint32_t j = 0; j < kColumns; ++j) {
@@ -229,10 +229,10 @@ void multiply_tiles(Arithmetic&& arithmetic, const Product& product, Warp& warp,
       }
     }
   }
-  for (uint32_t i = 0; i < next; ++i) product.d.word(i).write(warp, kAllLanes, results[i]);
+  for (uint32_t i = 0; i < next; ++i) mma.d.word(i).write(warp, kAllLanes, results[i]);
 }
 
-void take_shape(Decoder& d, Product& product) {
+void take_shape(Decoder& d, Mma& mma) {
   std::string_view text = d.take_number();
   const auto number = [&text](size_t digits) {
     uint32_t value = 0;
@@ -242,28 +242,26 @@ void take_shape(Decoder& d, Product& product) {
     return value;
   };
   const bool separated = text.find('x') != std::string_view::npos;
-  product.m = std::min(number(text.starts_with('8') ? 1 : 2), 16U);
-  product.n = number(separated ? text.find('x') : 1);
-  product.k = number(text.size());
+  mma.m = std::min(number(text.starts_with('8') ? 1 : 2), 16U);
+  mma.n = number(separated ? text.find('x') : 1);
+  mma.k = number(text.size());
 }
 
 }  // namespace
 
-Product take_product(Decoder& d) {
-  Product product{.sparse = d.take("SP")};
-  take_shape(d, product);
+Mma take_mma(Decoder& d) {
+  Mma mma{.sparse = d.take("SP")};
+  take_shape(d, mma);
   const auto type = [&d](Element otherwise) {
     return static_cast<Element>(
         d.choose({"", "BF16", "TF32", "E4M3", "E5M2", "U8", "S8"}, static_cast<int>(otherwise)));
   };
   const bool bits = d.take("AND") && d.take("POPC");
-  product.a = type(bits ? Element::Bit : Element::F16);
-  product.b = type(product.a);
-  product.accumulator = product.a >= Element::U8        ? Element::S32
-                        : d.choose({"F16", "F32"}) == 0 ? Element::F16
-                                                        : Element::F32;
-  product.saturate = d.take("SAT");
-  return product;
+  mma.a = type(bits ? Element::Bit : Element::F16);
+  mma.b = type(mma.a);
+  mma.accumulator = mma.a >= Element::U8 ? Element::S32 : d.choose({"F16", "F32"}) == 0 ? Element::F16 : Element::F32;
+  mma.saturate = d.take("SAT");
+  return mma;
 }
 
 void read_fragment(const Warp& warp, const Input& registers, uint32_t count, uint32_t words, Line* lines) {
@@ -274,11 +272,11 @@ void read_fragment(const Warp& warp, const Input& registers, uint32_t count, uin
   }
 }
 
-void multiply(const Product& product, Warp& warp, const Line* a, const Line* b, bool adds_c) {
-  if (product.accumulator == Element::S32) {
-    multiply_tiles(IntegerProduct(product, warp, a), product, warp, b, adds_c);
+void multiply(const Mma& mma, Warp& warp, const Line* a, const Line* b, bool adds_c) {
+  if (mma.accumulator == Element::S32) {
+    multiply_tiles(IntegerMma(mma, warp, a), mma, warp, b, adds_c);
   } else {
-    multiply_tiles(FloatProduct(product, warp, a), product, warp, b, adds_c);
+    multiply_tiles(FloatMma(mma, warp, a), mma, warp, b, adds_c);
   }
 }
 

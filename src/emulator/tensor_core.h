@@ -1,4 +1,4 @@
-// One warp's share of a matrix product, with the arithmetic of Hopper's tensor cores.
+// One warp's share of an MMA, with the arithmetic of Hopper's tensor cores.
 #pragma once
 
 #include "emulator/decoder.h"
@@ -12,7 +12,7 @@ constexpr uint32_t bits_in(Element element) {
   return std::array{16U, 16U, 32U, 8U, 8U, 8U, 8U, 1U, 32U, 32U}[static_cast<size_t>(element)];
 }
 
-struct Product {
+struct Mma {
   uint32_t m = 0;  // 8 or 16
   uint32_t n = 0;
   uint32_t k = 0;  // counting the zeros that a sparse A leaves out
@@ -35,7 +35,7 @@ struct Product {
 };
 
 // Takes a shape such as 16816 or 64x128x16, and the types.
-Product take_product(Decoder& d);
+Mma take_mma(Decoder& d);
 
 // Rows of A, or columns of B, as packed words.
 using Line = std::array<uint32_t, 16>;
@@ -44,6 +44,6 @@ using Line = std::array<uint32_t, 16>;
 void read_fragment(const Warp& warp, const Input& registers, uint32_t count, uint32_t words, Line* lines);
 
 // d = A * B + c, or without c.
-void multiply(const Product& product, Warp& warp, const Line* a, const Line* b, bool adds_c);
+void multiply(const Mma& mma, Warp& warp, const Line* a, const Line* b, bool adds_c);
 
 }  // namespace warpsmith::emulator

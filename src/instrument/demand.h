@@ -16,7 +16,7 @@ struct Condition {
 // The value has no effect unless all of the conditions are met. It may have none even then.
 struct Demand {
   bool used = false;
-  SmallVector<Condition, 6> conditions;  // the nearest last
+  InplaceVector<Condition, 6> conditions;  // the nearest last
 };
 
 // Probes are no uses.

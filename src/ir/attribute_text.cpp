@@ -93,7 +93,7 @@ constexpr SpecialRow kSpecials[] = {
 };
 
 constexpr auto kAllSpecials = [] {
-  SmallVector<SpecialId, 64> all;
+  InplaceVector<SpecialId, 64> all;
   for (size_t special = 0; special < std::size(kSpecials); ++special) {
     for (uint8_t i = 0; i < kSpecials[special].components; ++i) all.push_back({static_cast<Special>(special), i});
   }

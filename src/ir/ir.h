@@ -13,7 +13,7 @@
 
 #include "ir/ops.h"
 #include "support/id_vector.h"
-#include "support/small_vector.h"
+#include "support/inplace_vector.h"
 
 namespace warpsmith::target {
 struct Target;
@@ -67,7 +67,7 @@ struct Block {
   std::vector<Value> phis;
   std::vector<Value> body;
   std::vector<BlockId> predecessors;
-  SmallVector<BlockId, 2> successors;  // with two, the first is taken if `condition` holds
+  InplaceVector<BlockId, 2> successors;  // with two, the first is taken if `condition` holds
   Value condition = Value::None;
   uint32_t origin = 0;     // of the branch
   bool no_unroll = false;  // it heads a loop that asked to be left alone

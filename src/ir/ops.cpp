@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "support/small_vector.h"
+#include "support/inplace_vector.h"
 
 namespace warpsmith::ir {
 namespace {
@@ -63,7 +63,7 @@ constexpr Slot parse_slot(std::string_view word) {
   }
 }
 
-using Slots = SmallVector<Slot, kMaxGroups>;
+using Slots = InplaceVector<Slot, kMaxGroups>;
 
 constexpr Slots parse_slots(std::string_view text) {
   Slots slots;

@@ -38,7 +38,7 @@ struct Access {
   uint8_t reuse_slot = kNoReuse;  // the port of the reuse cache that its flag names: 0 is source A's
 };
 
-using Accesses = SmallVector<Access, 16>;
+using Accesses = InplaceVector<Access, 16>;
 
 // An operand that is both read and written appears twice. Predicates that P2R and R2P name by a mask appear one by one.
 Accesses accesses(const Instruction& instruction);

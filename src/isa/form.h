@@ -147,8 +147,8 @@ struct Encodings {
 struct Form {
   Op op = Op::NOP;
   Encodings encodings;
-  SmallVector<const Field*, 8> fields;  // in printed order
-  SmallVector<Slot, 9> slots;           // the operands of a resolved instruction
+  InplaceVector<const Field*, 8> fields;  // in printed order
+  InplaceVector<Slot, 9> slots;           // the operands of a resolved instruction
   const char* meaning = "";
   Word fixed;  // bits that are never printed, as ptxas sets them
   bool uniform_guard = false;

@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "isa/opcode.h"
-#include "support/small_vector.h"
+#include "support/inplace_vector.h"
 
 namespace warpsmith::isa {
 
@@ -77,7 +77,7 @@ struct Instruction {
   Control control;
   uint32_t origin = 0;  // the maker's own tag, such as a source line; passes that move code keep it
   // In printed order. A maker may leave out those that nvdisasm leaves out; resolve() puts them in.
-  SmallVector<Operand, 9> operands;
+  InplaceVector<Operand, 9> operands;
 };
 
 }  // namespace warpsmith::isa

@@ -358,7 +358,7 @@ class Parser {
   const OffsetOf& offset_of_;
   size_t next_ = 0;
   Instruction instruction_;
-  SmallVector<Literal, 9> literals_;
+  InplaceVector<Literal, 9> literals_;
 };
 
 }  // namespace

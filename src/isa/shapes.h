@@ -1,4 +1,4 @@
-// The sizes of matrix products.
+// The sizes of MMAs.
 #pragma once
 
 #include "isa/opcode.h"

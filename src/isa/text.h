@@ -3,7 +3,7 @@
 // The text differs from nvdisasm's only where that would lose bits or could not follow moved code:
 //  - a NaN other than the usual quiet one shows its fraction, as in +QNAN(0x7fffff);
 //  - the first of two optional predicates is printed, as PT, if the second is (IADD3, VIMNMX);
-//  - a sparse product's metadata shows its reuse flag;
+//  - a sparse MMA's metadata shows its reuse flag;
 //  - BAR shows RZ as its count of threads;
 //  - BRX shows its base as a target, not as a distance.
 #pragma once

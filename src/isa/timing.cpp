@@ -5,7 +5,7 @@ namespace {
 
 using enum TimingClass;
 
-// The products that do the most work in one instruction are Large; those that do half of it are Medium.
+// The MMAs that do the most work in one instruction are Large; those that do half of it are Medium.
 TimingClass mma_class(const Opcode& opcode) {
   const bool sparse = opcode.has(Mod::SP);
   const bool tf32 = opcode.has(Mod::TF32);

@@ -1,4 +1,4 @@
-// A request for a cubin under `exec`, whichever door it came through. Here the user's settings take effect.
+// A request for a cubin under `exec`, whichever entry point it came through. Here the user's settings take effect.
 #pragma once
 
 #include <optional>
@@ -29,7 +29,7 @@ std::optional<Response> serve(const Settings& settings, const Request& request);
 constexpr std::string_view kOtherGpu = "for another GPU";
 constexpr std::string_view kLinked = "left for the loader to link";
 
-// Tells the ledger of a module that a door hands on for a reason of its own.
+// Tells the ledger of a module that an entry point hands on for a reason of its own.
 void hand_on(const Settings& settings, std::string_view ptx, std::string_view reason);
 
 // Tells the ledger that our work on a module came to nothing after all, and that NVIDIA's compiler has it now.

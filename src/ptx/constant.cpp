@@ -7,7 +7,7 @@
 #include <optional>
 
 #include "ptx/limits.h"
-#include "support/small_vector.h"
+#include "support/inplace_vector.h"
 
 namespace warpsmith::ptx {
 namespace {
@@ -251,8 +251,8 @@ class Evaluator {
 
   Lexer& lexer_;
   Location at_;
-  SmallVector<Constant, kMaxExpressionDepth> values_;
-  SmallVector<Pending, kMaxExpressionDepth> pending_;
+  InplaceVector<Constant, kMaxExpressionDepth> values_;
+  InplaceVector<Pending, kMaxExpressionDepth> pending_;
   size_t open_ = 0;
 };
 

@@ -7,7 +7,7 @@
 
 #include "ptx/spelling.h"
 #include "ptx/target.h"
-#include "support/small_vector.h"
+#include "support/inplace_vector.h"
 
 namespace warpsmith::ptx {
 
@@ -57,7 +57,7 @@ struct OperandForm {
   Space space = Space::Generic;
   Length length = Length::Scalar;
   uint8_t count = 0;
-  SmallVector<Modifier, 3> conditions;  // if there are any, the operand is there only with one of them
+  InplaceVector<Modifier, 3> conditions;  // if there are any, the operand is there only with one of them
 
   constexpr bool has(Flag flag) const { return (flags & flag) != 0; }
 };
@@ -68,16 +68,16 @@ struct WordNeed {
 };
 
 struct Form {
-  SmallVector<Opcode, 8> opcodes;
+  InplaceVector<Opcode, 8> opcodes;
   // Groups of alternatives, end to end. Bit i of `last` says that word i ends a group, and bit i of `optional` that
   // the group ending there may be left out.
-  SmallVector<Modifier, 60> words;
+  InplaceVector<Modifier, 60> words;
   uint64_t last = 0;
   uint64_t optional = 0;
-  SmallVector<Shape, 4> shapes;  // what Modifier::Shape may be; n is 0 for any of wgmma's
-  SmallVector<WordNeed, 6> word_needs;
+  InplaceVector<Shape, 4> shapes;  // what Modifier::Shape may be; n is 0 for any of wgmma's
+  InplaceVector<WordNeed, 6> word_needs;
   Level need;
-  SmallVector<OperandForm, 10> operands;
+  InplaceVector<OperandForm, 10> operands;
 };
 
 std::span<const Form> all_forms();

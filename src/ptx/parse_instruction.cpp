@@ -210,7 +210,7 @@ Operand Parser::call_targets_operand() {
 Operand Parser::temporary(std::string_view spelling, std::initializer_list<Operand> sources, Type type) {
   const RegisterId id = add_registers({.location = at_, .space = Space::Reg, .type = type}, std::nullopt);
   const Operand result{.kind = OperandKind::Register, .declared = type, .id = id};
-  SmallVector<Operand, 4> operands{result};
+  InplaceVector<Operand, 4> operands{result};
   for (const Operand& source : sources) operands.push_back(source);
   append_checked({.line = at_.line, .loc = loc_}, spelling, operands);
   return result;

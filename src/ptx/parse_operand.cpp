@@ -154,7 +154,7 @@ void Parser::vector_register(Operand& result, Symbol symbol) {
     result = register_of(symbol, component(symbol.vector));
     return;
   }
-  SmallVector<Operand, 4> parts;
+  InplaceVector<Operand, 4> parts;
   for (uint64_t i = 0; i < symbol.vector; ++i) parts.push_back(register_of(symbol, i));
   result = group(OperandKind::Vector, parts);
 }

@@ -32,7 +32,7 @@ class Parser {
   Module run();
 
  private:
-  using Extents = SmallVector<uint64_t, kMaxArrayRank + 1>;
+  using Extents = InplaceVector<uint64_t, kMaxArrayRank + 1>;
 
   // Where a function's records lie in Module::Storage, which may still move.
   struct Placement {

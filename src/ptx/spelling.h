@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "ptx/keywords.h"
-#include "support/small_vector.h"
+#include "support/inplace_vector.h"
 
 namespace warpsmith::ptx {
 
@@ -18,11 +18,11 @@ struct Shape {
 struct Spelling {
   std::string_view text;
   Opcode opcode{};
-  SmallVector<Type, 4> types;           // in written order: cvt.f32.s32 has {F32, S32}
-  SmallVector<Space, 2> spaces;         // in written order: a copy has {destination, source}
-  SmallVector<Modifier, 16> modifiers;  // all of them, in written order
-  uint8_t vector = 1;                   // N of .vN or .xN
-  uint8_t dimensions = 0;               // N of .Nd, .aNd or .Ndms; 3 for cubes
+  InplaceVector<Type, 4> types;           // in written order: cvt.f32.s32 has {F32, S32}
+  InplaceVector<Space, 2> spaces;         // in written order: a copy has {destination, source}
+  InplaceVector<Modifier, 16> modifiers;  // all of them, in written order
+  uint8_t vector = 1;                     // N of .vN or .xN
+  uint8_t dimensions = 0;                 // N of .Nd, .aNd or .Ndms; 3 for cubes
   Shape shape;
   Rounding rounding = Rounding::None;
   Comparison comparison = Comparison::None;  // set, setp and vset only

@@ -15,8 +15,8 @@ using isa::TimingClass;
 
 constexpr uint32_t kTakenBranchCycles = 11;
 constexpr uint32_t kSourcesLatency = 11;
-constexpr uint32_t kProductLatency = 64;  // of a warpgroup product, after the tensor pipe is done with it
-constexpr uint32_t kDeepestLoop = 16;     // deeper ones are left out, which keeps the time linear
+constexpr uint32_t kMmaLatency = 64;   // of a warpgroup MMA, after the tensor pipe is done with it
+constexpr uint32_t kDeepestLoop = 16;  // deeper ones are left out, which keeps the time linear
 
 // What one instruction costs, whatever path it is on.
 struct Cost {
@@ -98,7 +98,7 @@ class Warp {
       if ((control.wait_mask >> scoreboard & 1) != 0) now_ = std::max(now_, clear_at_[scoreboard]);
     }
     if (cost.timing_class == TimingClass::GmmaWait && instruction.operands.back().value == 0) {
-      now_ = std::max(now_, free_at_[static_cast<size_t>(Pipe::Tensor)] + kProductLatency);
+      now_ = std::max(now_, free_at_[static_cast<size_t>(Pipe::Tensor)] + kMmaLatency);
     }
     uint32_t& free_at = free_at_[static_cast<size_t>(timing.pipe)];
     const uint32_t start = timing.pipe == Pipe::None ? now_ : std::max(now_, free_at);
@@ -124,17 +124,17 @@ class Warp {
   uint32_t now_ = 0;
 };
 
-// A loop goes round twice, so that the second trip meets what the first left in flight.
+// A loop goes round twice, so that the second iteration meets what the first left in flight.
 void fill(Region& region, bool is_loop, std::span<const isa::Instruction> code, std::span<const Cost> costs,
           const machine::Machine& machine) {
   Warp warp(machine);
-  for (int trip = is_loop ? 2 : 1; trip > 0; --trip) {
+  for (int iteration = is_loop ? 2 : 1; iteration > 0; --iteration) {
     const uint32_t start = warp.now();
     for (uint32_t at = region.first; at <= region.last; ++at) {
       const Cost& cost = costs[at];
       if (is_loop && cost.cold) continue;
       warp.run(code[at], cost, is_loop && (at == region.last || costs[at + 1].cold));
-      if (trip > 1) continue;
+      if (iteration > 1) continue;
       const Pipe pipe = isa::timing(cost.timing_class).pipe;
       ++region.instructions;
       region.issue += cost.issue;

@@ -10,8 +10,8 @@
 
 namespace warpsmith::sass {
 
-// One trip through a block or a loop, by one warp. Inside a loop, every instruction counts once, but for those that
-// a branch skips on the way around a call: those are taken to be a cold path.
+// One run of a block, or one iteration of a loop, by one warp. Inside a loop, every instruction counts once, but for
+// those that a branch skips on the way around a call: those are taken to be a cold path.
 struct Region {
   uint32_t first = 0;  // indices of instructions, both inclusive
   uint32_t last = 0;
@@ -25,7 +25,7 @@ struct Region {
   uint32_t busy(isa::Pipe pipe) const { return pipes[static_cast<size_t>(pipe)]; }
   isa::Pipe busiest() const;
 
-  // The cycles in which each of `warps` warps that share a scheduler makes one trip.
+  // The cycles in which each of `warps` warps that share a scheduler makes one iteration.
   double cycles(uint32_t warps) const;
   // What decides that: "latency", "issue", or the name of a pipe.
   std::string_view bound(uint32_t warps) const;

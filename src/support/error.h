@@ -15,7 +15,7 @@ struct Location {
   uint32_t column = 0;
 };
 
-// The door that opened the file catches this and adds the file's name.
+// Whoever opened the file catches this and adds the file's name.
 class Error : public std::runtime_error {
  public:
   Error(Location at, const std::string& message) : std::runtime_error(message), location(at) {}

@@ -283,11 +283,11 @@ void Translator::call_statement(const Statement& s) {
   start(after);
 }
 
-SmallVector<Value, 4> Translator::expand(std::string_view name, std::initializer_list<Value> arguments) {
+InplaceVector<Value, 4> Translator::expand(std::string_view name, std::initializer_list<Value> arguments) {
   const Source source = kernel.library_function(name);
   const auto variables_of = [&](ptx::Range range) { return range.of(source.module->variables); };
   const Value outer_guard = std::exchange(guard_, Value::None);
-  SmallVector<Value, 4> results;
+  InplaceVector<Value, 4> results;
   if (is_slow_path(name)) {
     std::vector<Value> words;
     for (const Value argument : arguments) to_words(*this, argument, words);

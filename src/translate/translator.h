@@ -18,7 +18,7 @@ using ir::Op;
 using ir::Type;
 using ir::Value;
 
-using Words = SmallVector<Value, 4>;
+using Words = InplaceVector<Value, 4>;
 
 // One PTX instruction, with what it refers to.
 struct Statement {
@@ -68,7 +68,7 @@ class Translator : public ir::Builder {
 
   // Calls a function of the library (library/*.ptx) that takes and returns .reg values. It is inlined, unless its
   // name ends in _slow_path: such a one is a subroutine, and the block that calls it is laid out of the way.
-  SmallVector<Value, 4> expand(std::string_view name, std::initializer_list<Value> arguments);
+  InplaceVector<Value, 4> expand(std::string_view name, std::initializer_list<Value> arguments);
 
   // For a statement that is one intrinsic, with the same destinations and sources in the same order.  The instruction's
   // guard goes on it unless it is pure.

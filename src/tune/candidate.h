@@ -23,8 +23,8 @@ struct Candidate {
   std::string code;  // its digest
   uint32_t registers = 0;
   bool has_hazards = false;
-  // The cycle model's cost of a warp's work, with a guess at each loop's trips. It compares only versions that have the
-  // same loops.
+  // The cycle model's cost of a warp's work, with a guess at each loop's iterations. It compares only versions that
+  // have the same loops.
   double cycles = 0;
 };
 

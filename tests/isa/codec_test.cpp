@@ -19,7 +19,7 @@ Operand r(uint8_t index) { return {.kind = Kind::R, .reg = index}; }
 Operand p(uint8_t index) { return {.kind = Kind::P, .reg = index}; }
 Operand imm(uint32_t value) { return {.kind = Kind::Imm, .value = value}; }
 
-Instruction made(Opcode opcode, SmallVector<Operand, 9> operands) {
+Instruction made(Opcode opcode, InplaceVector<Operand, 9> operands) {
   Instruction instruction{.opcode = opcode, .operands = operands};
   resolve(instruction);
   return instruction;

@@ -1,4 +1,4 @@
-"""`warpsmith exec`: each door by which PTX reaches a compiler, against a mock driver and NVIDIA's real tools."""
+"""`warpsmith exec`: each route by which PTX reaches a compiler, against a mock driver and NVIDIA's real tools."""
 
 import os
 import re

@@ -80,7 +80,7 @@ def test_says_what_limits_occupancy(explain):
 def test_estimates_loops_and_lists_code_in_words(explain):
     body = ".loc 1 2 0\nL:" + "ex2.approx.ftz.f32 %f0, %f0;\n" * 8 + "setp.lt.f32 %p, %f0, 9.0; @%p bra L;"
     report = explain(module(body), "--code")
-    assert re.search(r"model.py:2 .*A trip takes about \d+ cycles.*Busiest pipe: (mufu|xu|special)", report, re.I)
+    assert re.search(r"model.py:2 .*An iteration takes about \d+ cycles.*Busiest pipe: (mufu|xu|special)", report, re.I)
     assert re.search(r"result = root\(x\)\n.*ex2.*Raises two to a power.*\n.*MUFU.EX2.*Approximates", report)
 
 

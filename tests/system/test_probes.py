@@ -174,7 +174,7 @@ def test_spans_that_cross_go_on_separate_tracks(run, tmp_path):
 
 @pytest.mark.parametrize(("words", "spans"), [("", 31 + 63 + 95 + 127), ("thread=40", 40 + 104)])
 def test_a_trace_keeps_every_trip_of_a_loop_that_threads_leave_apart(run, words, spans):
-    """Thread n of the grid makes n trips, and a warp as many as its last chosen thread."""
+    """Thread n of the grid makes n iterations, and a warp as many as its last chosen thread."""
     body = LOOP.replace("%r3, %r1;", "%r3, %r4;")
     assert f" {spans} spans" in run("mov.u32 %r4, %r0;" + body, f"trace model.py:11-13 {words}")
 

@@ -171,7 +171,7 @@ def test_spilled_values_pass_from_one_carried_register_to_another(warpsmith, tmp
 
 
 def test_threads_may_leave_a_recursive_call_in_several_groups(warpsmith, tmp_path):
-    """A loop with two ways in parts the callers for good, and each part then has its own nested reunion."""
+    """An irreducible loop splits the callers for good, and each group then has its own reconvergence point."""
     (tmp_path / "k.ptx").write_text("""
         .version 9.0 .target sm_90a .address_size 64
         .func (.reg .b32 calls) f(.reg .b32 n, .reg .b32 bits) {

@@ -1,4 +1,4 @@
-// A door to the PTX front end alone, for comparing it with ptxas.
+// Runs the PTX front end alone, for comparing it with ptxas.
 //
 //   ptx-probe FILE...         prints "ok" or the error for each file
 //   ptx-probe --stdin         does the same for texts that end with a zero byte

@@ -99,19 +99,19 @@ std::string FunctionWriter::finish() const {
 
 bool FunctionWriter::allows(const Family& family) const {
   if (family.recipes.empty() || context_.together < family.needs || (family.kernel_only && !is_kernel_)) return false;
-  if (family.trips == 0) return true;
+  if (family.iterations == 0) return true;
   if (family.name == "jumps") return !context_.flat && !context_.exits.empty();
   if (family.calls && plan_.callees.empty()) return false;
   if ((family.name == "matrices" || family.name == "new-tiles") && context_.registers < kSpareRegisters + 12)
     return false;
-  return !context_.flat && context_.depth < kMostDepth && context_.repeats * family.trips <= kMostRepeats;
+  return !context_.flat && context_.depth < kMostDepth && context_.repeats * family.iterations <= kMostRepeats;
 }
 
 void FunctionWriter::statement() {
   --budget_;
   if (!plan_.program.is_modelled && random_.percent(50)) return write(random_.pick(random_.pick(any_arithmetic())));
   const Family& family = choose_family();
-  Filling filling{.trips = std::max(family.trips, 1), .calm = family.trips == 0 && random_.percent(15)};
+  Filling filling{.iterations = std::max(family.iterations, 1), .calm = family.iterations == 0 && random_.percent(15)};
   fill(random_.pick(family.recipes), filling);
   end_line();
   if (filling.cold_from != std::string::npos) {
@@ -317,7 +317,7 @@ void FunctionWriter::pass_on(Filling& filling) {
 
 void FunctionWriter::nest(std::string_view kind, Filling& filling) {
   Context inner = context_;
-  inner.repeats *= filling.trips;
+  inner.repeats *= filling.iterations;
   ++inner.depth;
   inner.flat |= kind == "flat" || kind == "alone";
   if (kind == "between") {

@@ -90,7 +90,7 @@ class FunctionWriter {
   // The state of one use of a recipe.
   struct Filling {
     std::map<std::string, std::string, std::less<>> bound;
-    int trips = 1;
+    int iterations = 1;
     uint32_t count = 0;
     bool calm = false;
     size_t cold_from = std::string::npos;

@@ -47,7 +47,7 @@ struct Family {
   int share = 100;  // how many programs have it, as a percentage of the usual number
   Together needs = Together::Unknown;
   bool kernel_only = false;
-  int trips = 0;  // how often it may run nested statements; 0 if it has no branches or calls
+  int iterations = 0;  // how often it may run nested statements; 0 if it has no branches or calls
   bool calls = false;
   std::span<const std::string_view> recipes;
 };

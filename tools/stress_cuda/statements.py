@@ -86,7 +86,7 @@ class Family:
     weight: int
     pieces: list[str]
     needs_block: bool = False  # all its threads come here
-    trips: int = 1  # how often it may run nested statements or a callee
+    iterations: int = 1  # how often it may run nested statements or a callee
     calls: bool = False
 
 
@@ -124,7 +124,7 @@ FAMILIES = {
             "for (int $i = 0; $i < 3; ++$i) { $w += m.in[threadIdx.x % 512 + 32 * $i]; $SAME }",
             "for (unsigned $i = threadIdx.x % 32; $i < ($U & 255); $i += 32) $w = $w * 3 + m.in[$i];",
         ],
-        trips=4,
+        iterations=4,
     ),
     "gotos": Family(
         4,
@@ -134,7 +134,7 @@ FAMILIES = {
             "{ int $i = 2; switch ($W & 3) { case 0: do { { $SOME } case 1: m.own[1] ^= $W; case 2: { $SOME } } "
             "while (--$i); } }",
         ],
-        trips=4,
+        iterations=4,
     ),
     "collectives": Family(
         8,
@@ -167,7 +167,7 @@ FAMILIES = {
             "__threadfence(); *(volatile unsigned*)(m.totals + 5) += $i; __threadfence(); "
             "*(volatile unsigned short*)(m.totals + 4) = 0; }",
         ],
-        trips=4,
+        iterations=4,
     ),
     "checks": Family(
         2,
@@ -192,7 +192,7 @@ FAMILIES = {
             "$f = $i.f; }",
             "{ auto $i = $U & 2 ? $CALLEE : $CALLEE; $w += $i(m, $U, $W & 3, {$W, $l, $f}).w; }",
         ],
-        trips=4,
+        iterations=4,
         calls=True,
     ),
 }

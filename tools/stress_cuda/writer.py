@@ -121,7 +121,7 @@ class Writer:
             for family in self.families
             if (context.has_block or not family.needs_block)
             and (self.callees or not family.calls)
-            and context.repeats * family.trips <= MOST_REPEATS
+            and context.repeats * family.iterations <= MOST_REPEATS
             and (context.depth < 3 or family is FAMILIES["words"])
         ]
         lines = []
@@ -130,7 +130,7 @@ class Writer:
             piece = self.random.choice(family.pieces).replace("$i", f"n{self.names}")
             if context.in_loop and self.random.random() < 0.3:
                 piece += " if ($C) [[break|continue]];"
-            lines.append(self.fill(piece, replace(context, repeats=context.repeats * family.trips)))
+            lines.append(self.fill(piece, replace(context, repeats=context.repeats * family.iterations)))
         return "\n  ".join(lines)
 
     def fill(self, piece: str, context: Context, height: int = 2) -> str:

@@ -15,7 +15,7 @@ void Bundles::find_bank_rivals() {
     for (const InstId inst : m_.blocks[id].body) {
       const bool every_cycle = m_[inst].timing == isa::TimingClass::Fma;
       const bool matters = every_cycle || m_[inst].timing == isa::TimingClass::Alu;
-      SmallVector<Reg, 3> fetched;
+      InplaceVector<Reg, 3> fetched;
       std::array<Reg, 4> read{};
       for (const Ref& use : m_.uses(m_[inst])) {
         if (!matters || use.slot > Slot::Any || m_[use.reg].file != File::R || use.operand > 3) continue;

@@ -60,11 +60,11 @@ class Checker {
     }
   }
 
-  // Threads that have parted from their warp write uniform registers that the others may still need.
+  // Threads that have diverged from their warp write uniform registers that the others may still need.
   void check_scratch_is_apart() const {
     for (const File file : {File::UR, File::UP}) {
       require((scratch_[number_of(file)] & lasting_[number_of(file)]).none(),
-              "parted threads write a lasting register");
+              "diverged threads write a lasting register");
     }
   }
 

@@ -40,7 +40,7 @@ class Packer {
     for (const BundleId id : rest) {
       if (place_whole(id, choosy)) continue;
       const Bundles::Bundle& bundle = b_.bundles[id];
-      // Threads that have parted would disagree on where a uniform value had moved to.
+      // Threads that have diverged would disagree on where a uniform value had moved to.
       if (bundle.width > 1 || is_uniform(file_)) return {Outcome::NoRun};
       if (!splitter.place(bundle.first_lane)) break;
     }

@@ -1,5 +1,6 @@
 // Blocks go out in order with the cold ones last. One that has nothing left in it is jumped past, and a branch to an
-// exit becomes the exit. A few copies on the way back to a loop's head are guarded, so that a pass takes one branch.
+// exit becomes the exit. A few copies on the way back to a loop's head are guarded, so that an iteration takes one
+// branch.
 #include <algorithm>
 
 #include "codegen/builder.h"
@@ -38,11 +39,11 @@ class Emitter {
         plan_(plan),
         uniformity_(uniformity),
         first_barrier_(footprint.first_barrier),
-        duties_(m.blocks.size()) {}
+        layouts_(m.blocks.size()) {}
 
   Listing run() {
     out_.name = m_.ir.name;
-    note_reunions();
+    note_reconvergence_points();
     const std::vector<BlockId> order = lay_out();
     size_t room = 8;
     for (const BlockId id : order) room += m_.blocks[id].body.size() + 2;
@@ -51,18 +52,18 @@ class Emitter {
     open_frame();
     for (size_t i = 0; i < order.size(); ++i) emit_block(order[i], i + 1 < order.size() ? order[i + 1] : kNoBlock);
     for (const Fixup& fixup : fixups_) {
-      const Duties& duties = duties_[fixup.block];
-      out_.code[fixup.instruction].operands.back() = target_at(fixup.past_wait ? duties.past_wait : duties.start);
+      const BlockLayout& layout = layouts_[fixup.block];
+      out_.code[fixup.instruction].operands.back() = target_at(fixup.past_wait ? layout.past_wait : layout.start);
     }
     collectives_.finish();
     return std::move(out_);
   }
 
  private:
-  struct Duties {
+  struct BlockLayout {
     std::vector<const analysis::ReconvergencePoint*> begins;
-    uint16_t withdraws = 0;  // a bit for each level
-    int waits = -1;          // a level
+    uint16_t breaks = 0;  // a bit for each level
+    int waits = -1;       // a level
     BlockId stands_for = kNoBlock;
     bool placed = true;
     uint32_t start = 0, past_wait = 0;
@@ -73,17 +74,17 @@ class Emitter {
     bool past_wait;
   };
 
-  void note_reunions() {
-    for (const analysis::ReconvergencePoint& reunion : uniformity_.points) {
-      duties_[reunion.start].begins.push_back(&reunion);
-      duties_[reunion.join].waits = reunion.level;
-      for (const BlockId id : reunion.breaks) duties_[id].withdraws |= 1U << reunion.level;
+  void note_reconvergence_points() {
+    for (const analysis::ReconvergencePoint& point : uniformity_.points) {
+      layouts_[point.start].begins.push_back(&point);
+      layouts_[point.join].waits = point.level;
+      for (const BlockId id : point.breaks) layouts_[id].breaks |= 1U << point.level;
     }
   }
 
   bool has_no_work(BlockId id) const {
     const auto silent = [this](InstId inst) { return m_[inst].pseudo == Pseudo::Undefined; };
-    return id != 0 && duties_[id].begins.empty() && duties_[id].waits < 0 && !uniformity_.blocks[id].yields &&
+    return id != 0 && layouts_[id].begins.empty() && layouts_[id].waits < 0 && !uniformity_.blocks[id].yields &&
            m_.ir.blocks[id].successors.size() == 1 && std::ranges::all_of(m_.blocks[id].body, silent);
   }
   bool only_copies_back(BlockId id) const {
@@ -95,30 +96,30 @@ class Emitter {
     if (block.successors.size() != 1 || block.successors[0] >= id || block.predecessors.size() != 1) return false;
     const BlockId before = block.predecessors[0];
     return m_.ir.blocks[before].successors.size() == 2 && m_[m_.blocks[before].body.back()].guarded &&
-           duties_[id].begins.empty() && duties_[id].waits < 0 && duties_[id].withdraws == 0 &&
+           layouts_[id].begins.empty() && layouts_[id].waits < 0 && layouts_[id].breaks == 0 &&
            !uniformity_.blocks[id].yields && body.size() <= kMaxGuardedCopies && std::ranges::all_of(body, copies);
   }
   bool only_exits(BlockId id) const {
     const auto& body = m_.blocks[id].body;
-    return id != 0 && body.size() == 1 && m_[body[0]].opcode.op == isa::Op::EXIT && duties_[id].waits < 0;
+    return id != 0 && body.size() == 1 && m_[body[0]].opcode.op == isa::Op::EXIT && layouts_[id].waits < 0;
   }
-  // The branch before such a block withdraws for it, under its own guard.
-  bool only_withdraws(BlockId id) const { return duties_[id].withdraws != 0 && !duties_[id].placed; }
+  // The branch before such a block does its BREAKs, under its own guard.
+  bool only_breaks(BlockId id) const { return layouts_[id].breaks != 0 && !layouts_[id].placed; }
 
   std::vector<BlockId> lay_out() {
     std::vector<BlockId> order;
     for (auto id = static_cast<BlockId>(m_.blocks.size()); id-- > 0;) {
-      Duties& duties = duties_[id];
+      BlockLayout& layout = layouts_[id];
       const BlockId next = has_no_work(id) || only_copies_back(id) ? m_.ir.blocks[id].successors[0] : kNoBlock;
       // The head of a cycle always stays, so that even an empty one has a place.
       const bool heads_cycle =
           std::ranges::any_of(m_.ir.blocks[id].predecessors, [id](BlockId from) { return from >= id; });
-      duties.placed = heads_cycle || (next == kNoBlock && !only_exits(id));
-      duties.stands_for = duties.placed || next == kNoBlock ? id : next > id ? duties_[next].stands_for : next;
+      layout.placed = heads_cycle || (next == kNoBlock && !only_exits(id));
+      layout.stands_for = layout.placed || next == kNoBlock ? id : next > id ? layouts_[next].stands_for : next;
     }
     for (const bool cold : {false, true}) {
       for (BlockId id = 0; id < m_.blocks.size(); ++id) {
-        if (duties_[id].placed && m_.ir.blocks[id].cold == cold) order.push_back(id);
+        if (layouts_[id].placed && m_.ir.blocks[id].cold == cold) order.push_back(id);
       }
     }
     return order;
@@ -156,15 +157,15 @@ class Emitter {
       put("IADD3"_op, {vector_register(kStackPointer), vector_register(kStackPointer), immediate(bytes), {}});
   }
 
-  void withdraw(BlockId id, Guard guard) {
-    for (unsigned levels = duties_[id].withdraws; levels != 0; levels &= levels - 1) {
+  void put_breaks(BlockId id, Guard guard) {
+    for (unsigned levels = layouts_[id].breaks; levels != 0; levels &= levels - 1) {
       put("BREAK"_op, {barrier_register(first_barrier_ + std::countr_zero(levels))}, guard);
     }
   }
 
   void go_to(BlockId id, Guard guard, BlockId following) {
-    if (only_withdraws(id)) withdraw(id, guard);
-    id = duties_[id].stands_for;
+    if (only_breaks(id)) put_breaks(id, guard);
+    id = layouts_[id].stands_for;
     if (only_exits(id)) {
       put("EXIT"_op, {}, guard);
     } else if (id != following) {
@@ -174,7 +175,7 @@ class Emitter {
   }
 
   void copy_back(BlockId id, Guard guard) {
-    if (duties_[id].placed || !only_copies_back(id)) return;
+    if (layouts_[id].placed || !only_copies_back(id)) return;
     for (const InstId inst : m_.blocks[id].body) emit_plain(m_[inst], guard);
   }
 
@@ -187,30 +188,30 @@ class Emitter {
     BlockId other = block.successors[1];
     copy_back(taken, guard);
     copy_back(other, !guard);
-    const auto closes_loop = [&](BlockId next) { return duties_[next].stands_for <= id; };
+    const auto closes_loop = [&](BlockId next) { return layouts_[next].stands_for <= id; };
     // The jump that most threads take goes first, so that they need only one.
-    if (duties_[taken].stands_for == following || (duties_[other].stands_for != following && closes_loop(other))) {
+    if (layouts_[taken].stands_for == following || (layouts_[other].stands_for != following && closes_loop(other))) {
       std::swap(taken, other);
       guard = !guard;
     }
-    if (only_withdraws(other)) withdraw(other, !guard);
+    if (only_breaks(other)) put_breaks(other, !guard);
     go_to(taken, guard, kNoBlock);
-    go_to(duties_[other].stands_for, {}, following);
+    go_to(layouts_[other].stands_for, {}, following);
   }
 
   void emit_block(BlockId id, BlockId following) {
     const ir::Block& block = m_.ir.blocks[id];
-    Duties& duties = duties_[id];
-    duties.start = static_cast<uint32_t>(out_.code.size());
-    withdraw(id, {});
-    if (duties.waits >= 0) put("BSYNC"_op, {barrier_register(first_barrier_ + duties.waits)});
-    duties.past_wait = static_cast<uint32_t>(out_.code.size());
+    BlockLayout& layout = layouts_[id];
+    layout.start = static_cast<uint32_t>(out_.code.size());
+    put_breaks(id, {});
+    if (layout.waits >= 0) put("BSYNC"_op, {barrier_register(first_barrier_ + layout.waits)});
+    layout.past_wait = static_cast<uint32_t>(out_.code.size());
     if (uniformity_.blocks[id].yields) put("YIELD"_op);
     for (const InstId inst : m_.blocks[id].body) emit_instruction(m_[inst]);
     if (!block.successors.empty() && block.origin != 0) origin_ = block.origin;
-    for (const analysis::ReconvergencePoint* reunion : duties.begins) {
-      fixups_.push_back({out_.code.size(), reunion->join, true});
-      put("BSSY"_op, {barrier_register(first_barrier_ + reunion->level), target_at(0)});
+    for (const analysis::ReconvergencePoint* point : layout.begins) {
+      fixups_.push_back({out_.code.size(), point->join, true});
+      put("BSSY"_op, {barrier_register(first_barrier_ + point->level), target_at(0)});
     }
     if (block.successors.size() == 1) go_to(block.successors[0], {}, following);
     if (block.successors.size() == 2) emit_branch(id, following);
@@ -303,7 +304,7 @@ class Emitter {
   const Plan& plan_;
   const analysis::Uniformity& uniformity_;
   uint8_t first_barrier_;
-  std::vector<Duties> duties_;
+  std::vector<BlockLayout> layouts_;
   std::vector<Fixup> fixups_;
   Listing out_;
   Collectives collectives_{out_.code, m_.gather_slot};

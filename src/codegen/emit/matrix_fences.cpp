@@ -81,7 +81,7 @@ class Protector : Builder {
       const std::vector<InstId> body = std::exchange(m.blocks[id].body, {});
       enter(id);
       for (const InstId inst : body) visit(inst);
-      withdraw_fence();
+      remove_unused_fence();
       touched_out[id] = touched_;
     }
   }
@@ -121,7 +121,7 @@ class Protector : Builder {
     return nullptr;
   }
 
-  void withdraw_fence() {
+  void remove_unused_fence() {
     if (!unused_fence_) return;
     into->erase(into->begin() + *std::exchange(unused_fence_, {}));
     touched_.set();
@@ -136,10 +136,10 @@ class Protector : Builder {
     const isa::TimingClass timing = m[id].timing;
     const bool needs_new_fence = timing == GmmaWait || timing == Fence || timing == Membar;
     const bool synchronises = timing == Barrier || timing == ClusterBarrier || timing == Syncs || timing == Depbar;
-    if (needs_new_fence || synchronises || timing == GmmaArrive || m[id].pseudo == Pseudo::Call) withdraw_fence();
+    if (needs_new_fence || synchronises || timing == GmmaArrive || m[id].pseudo == Pseudo::Call) remove_unused_fence();
     if (is_warpgroup_mma(m[id])) {
       if (touched_.all() || (touched_ & touched).any()) {
-        withdraw_fence();
+        remove_unused_fence();
         emit("WARPGROUP.ARRIVE"_op, {});
         touched_.reset();
       }
@@ -167,7 +167,7 @@ class Protector : Builder {
   }
 
   void wait_for_all() {
-    withdraw_fence();
+    remove_unused_fence();
     if (std::ranges::any_of(flights_, [](const Flight& each) { return each.age == 0; })) {
       if (touched_.all()) emit("WARPGROUP.ARRIVE"_op, {});
       emit("HGMMA.64x8x16.F16"_op,

@@ -71,8 +71,8 @@ void rewrite(Function& m, Inst& inst, AsProduct product) {
   const auto old = m.operands(inst);
   const Operand factor = product.a == 0 ? Operand{} : Operand{.kind = Kind::Imm, .value = product.factor};
   const bool carries = old.size() > kCarry;
-  SmallVector<Operand, kCarry + 1> operands{old[0], product.a == 0 ? Operand{} : old[product.a], factor,
-                                            product.c == 0 ? Operand{} : old[product.c]};
+  InplaceVector<Operand, kCarry + 1> operands{old[0], product.a == 0 ? Operand{} : old[product.a], factor,
+                                              product.c == 0 ? Operand{} : old[product.c]};
   if (carries) operands.push_back(old[kCarry]);
   for (Ref& use : m.uses(inst)) {
     if (use.slot <= Slot::OrImmediate && use.operand != kCarry) use.operand = use.operand == product.c ? 3 : 1;

@@ -1,7 +1,7 @@
 // Copies are shared within a block. Those of constants also leave innermost loops, and uniform ones, which cost no
 // vector register, move to the kernel's entry.
 //
-// Precondition: a uniform register keeps its value only if it was written where the whole warp was together. Parted
+// Precondition: a uniform register keeps its value only if it was written where the whole warp was together. Diverged
 // threads use one as scratch, and doomed threads read none that was written before they left.
 #include <algorithm>
 
@@ -110,7 +110,7 @@ class Legaliser : Builder {
     return copy;
   }
 
-  // A uniform register that parted threads write is scratch, so its value moves out at once.
+  // A uniform register that diverged threads write is scratch, so its value moves out at once.
   void keep_in_vector_registers(InstId id) {
     for (uint32_t i = 0; i < m[id].def_count; ++i) {
       const Reg reg = m.defs(m[id])[i].reg;

@@ -21,7 +21,7 @@ bool is_logic(const ir::Inst& inst) {
 }
 
 class Tree {
-  using Leaves = SmallVector<Value, 8>;
+  using Leaves = InplaceVector<Value, 8>;
 
  public:
   Tree(Selector& selector, Value root) : s_(selector), root_(root) {
@@ -96,7 +96,7 @@ class Tree {
   Selector& s_;
   Value root_;
   Leaves leaves_;
-  SmallVector<Value, kMaxNodes> inner_;
+  InplaceVector<Value, kMaxNodes> inner_;
 };
 
 bool is_bit_test(const Selector& s, const ir::Inst& inst) {

@@ -149,7 +149,7 @@ class Spiller : Builder {
 
   Reg rematerialise(Reg reg, int depth) {
     const InstId maker = m[reg].def;
-    SmallVector<Reg, 8> sources;
+    InplaceVector<Reg, 8> sources;
     for (uint32_t i = 0; i < m[maker].use_count; ++i)
       sources.push_back(rematerialise_source(reg, m.uses(m[maker])[i].reg, depth));
     const InstId copy = clone(maker);

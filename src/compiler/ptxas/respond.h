@@ -1,4 +1,4 @@
-// One compilation as ptxas answers it, for every door that stands in for NVIDIA's compiler.
+// One compilation as ptxas answers it, for every entry point that stands in for NVIDIA's compiler.
 #pragma once
 
 #include <string>

@@ -1,36 +1,36 @@
-// Matrix products by one warp, on registers.
+// MMAs by one warp, on registers.
 #include "emulator/ops/modifiers.h"
 #include "emulator/tensor_core.h"
 
 namespace warpsmith::emulator {
 namespace {
 
-Handler mma(Decoder& d) {
-  Product product = take_product(d);
-  if (product.a_words() % 4 != 0 || product.a_words() > 8 || product.b_words() > Line().size() ||
-      (product.accumulator == Element::F16 && product.a != Element::F16)) {
-    fault("the GPU has no product of this shape and type");
+Handler tensor_mma(Decoder& d) {
+  Mma mma = take_mma(d);
+  if (mma.a_words() % 4 != 0 || mma.a_words() > 8 || mma.b_words() > Line().size() ||
+      (mma.accumulator == Element::F16 && mma.a != Element::F16)) {
+    fault("the GPU has no MMA of this shape and type");
   }
   const auto factor = [&](uint32_t registers) {
-    product.negate ^= d.negated();
+    mma.negate ^= d.negated();
     d.suffix({"ROW", "COL"});
     return d.input(registers);
   };
-  product.d = d.output(product.accumulator_registers());
-  const Input a = factor(product.m * product.a_words() / kLanes);
-  const Input b = factor(product.n * product.b_words() / kLanes);
-  product.c = d.input(product.accumulator_registers());
-  if (product.sparse) {
-    product.metadata = d.input();
-    product.selector = d.immediate();
+  mma.d = d.output(mma.accumulator_registers());
+  const Input a = factor(mma.m * mma.a_words() / kLanes);
+  const Input b = factor(mma.n * mma.b_words() / kLanes);
+  mma.c = d.input(mma.accumulator_registers());
+  if (mma.sparse) {
+    mma.metadata = d.input();
+    mma.selector = d.immediate();
   }
   return [=](Warp& warp, Mask lanes) {
     if (!warp.converged(lanes)) return;
     std::array<Line, 16> rows;
     std::array<Line, 8> columns;
-    read_fragment(warp, a, product.m, product.a_words(), rows.data());
-    read_fragment(warp, b, product.n, product.b_words(), columns.data());
-    multiply(product, warp, rows.data(), columns.data(), true);
+    read_fragment(warp, a, mma.m, mma.a_words(), rows.data());
+    read_fragment(warp, b, mma.n, mma.b_words(), columns.data());
+    multiply(mma, warp, rows.data(), columns.data(), true);
   };
 }
 
@@ -42,12 +42,12 @@ uint64_t element(const Warp& warp, Double matrix, uint32_t index, uint32_t lane)
 
 // A chain of fused multiply-adds, in the order of k.
 Handler dmma(Decoder& d) {
-  const Product shape = take_product(d);
+  const Mma shape = take_mma(d);
   const uint32_t pairs = shape.m * shape.n / kLanes;
   const Output out = d.output(2 * pairs);
   const Double a = d.f64(2 * shape.m * shape.k / kLanes), b = d.f64(2 * shape.n * shape.k / kLanes),
                c = d.f64(2 * pairs);
-  const Handler product = with_host_rounding(take_rounding(d), [=](Warp& warp, Mask lanes) {
+  const Handler mma = with_host_rounding(take_rounding(d), [=](Warp& warp, Mask lanes) {
     std::array<Row, 8> results;
     for (size_t pair = 0; pair < pairs; ++pair) {
       for (uint32_t lane = 0; lane < kLanes; ++lane) {
@@ -64,11 +64,11 @@ Handler dmma(Decoder& d) {
     for (uint32_t i = 0; i < 2 * pairs; ++i) out.word(i).write(warp, lanes, results[i]);
   });
   return [=](Warp& warp, Mask lanes) {
-    if (warp.converged(lanes)) product(warp, lanes);
+    if (warp.converged(lanes)) mma(warp, lanes);
   };
 }
 
-constexpr auto kSemantics = std::to_array<Semantics>({{"HMMA IMMA BMMA", mma}, {"DMMA", dmma}});
+constexpr auto kSemantics = std::to_array<Semantics>({{"HMMA IMMA BMMA", tensor_mma}, {"DMMA", dmma}});
 
 }  // namespace
 

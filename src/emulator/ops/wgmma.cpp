@@ -1,4 +1,4 @@
-// Matrix products by four warps. Each warp has 16 rows, and reads and writes nothing until one of the four waits.
+// MMAs by four warps. Each warp has 16 rows, and reads and writes nothing until one of the four waits.
 #include <algorithm>
 #include <cstring>
 
@@ -52,8 +52,8 @@ class SharedMatrix {
   bool transposed_;
 };
 
-struct WarpgroupProduct {
-  Product product;
+struct WarpgroupMma {
+  Mma mma;
   std::optional<Input> a_registers;
   Input descriptors;
   bool transpose_a = false;
@@ -63,34 +63,34 @@ struct WarpgroupProduct {
     std::array<Line, 16> rows;
     std::array<Line, 256> columns;
     if (a_registers) {
-      read_fragment(warp, *a_registers, product.m, product.a_words(), rows.data());
+      read_fragment(warp, *a_registers, mma.m, mma.a_words(), rows.data());
     } else {
       SharedMatrix(a_descriptor, transpose_a)
-          .read(warp, warp.index % kWarpgroup * product.m, product.m, product.a_words(), rows.data());
+          .read(warp, warp.index % kWarpgroup * mma.m, mma.m, mma.a_words(), rows.data());
     }
-    SharedMatrix(b_descriptor, transpose_b).read(warp, 0, product.n, product.b_words(), columns.data());
-    multiply(product, warp, rows.data(), columns.data(), adds_c);
+    SharedMatrix(b_descriptor, transpose_b).read(warp, 0, mma.n, mma.b_words(), columns.data());
+    multiply(mma, warp, rows.data(), columns.data(), adds_c);
   }
 };
 
 Handler gmma(Decoder& d) {
-  const auto op = std::make_shared<WarpgroupProduct>(WarpgroupProduct{take_product(d)});
-  Product& product = op->product;
-  product.d = d.output(product.accumulator_registers());
+  const auto op = std::make_shared<WarpgroupMma>(WarpgroupMma{take_mma(d)});
+  Mma& mma = op->mma;
+  mma.d = d.output(mma.accumulator_registers());
   if (d.next_is(isa::Kind::R)) {
-    product.negate = d.negated();
+    mma.negate = d.negated();
     op->a_registers = d.input(4);
   }
-  product.negate ^= d.negated() != ((d.peek().flags & isa::Operand::kNegateB) != 0);
+  mma.negate ^= d.negated() != ((d.peek().flags & isa::Operand::kNegateB) != 0);
   const int transposes = d.suffix({"", "tnspA", "tnspB", "tnspA.tnspB"}, 0);
   op->transpose_a = (transposes & 1) != 0;
   op->transpose_b = (transposes & 2) != 0;
   op->descriptors = d.registers(isa::Kind::UR, d.operand(isa::Kind::Gdesc).ureg, 4);
-  product.c = d.input(product.accumulator_registers());
+  mma.c = d.input(mma.accumulator_registers());
   const Predicate adds_c = d.optional_predicate(kTrue);
-  if (product.sparse) {
-    product.metadata = d.input();
-    product.selector = d.optional_immediate(0);
+  if (mma.sparse) {
+    mma.metadata = d.input();
+    mma.selector = d.optional_immediate(0);
   }
   const bool commits = d.keyword("gsb0");
   if (!commits) d.keyword("");
@@ -99,10 +99,10 @@ Handler gmma(Decoder& d) {
     if (!warp.converged(lanes)) return;
     const uint64_t a = op->descriptors.uniform_pair(warp);
     const uint64_t b = join(op->descriptors.uniform(warp, 2), op->descriptors.uniform(warp, 3));
-    if (op->product.d.used()) {
-      warp.products.push([op = op.get(), &warp, a, b, adds = adds_c.mask(warp) != 0] { op->run(warp, a, b, adds); });
+    if (op->mma.d.used()) {
+      warp.mmas.push([op = op.get(), &warp, a, b, adds = adds_c.mask(warp) != 0] { op->run(warp, a, b, adds); });
     }
-    if (commits) warp.product_groups.push_back(warp.products.issued());
+    if (commits) warp.mma_groups.push_back(warp.mmas.issued());
   };
 }
 
@@ -112,20 +112,19 @@ Handler warpgroup(Decoder& d) {
   d.require({"LE"});
   d.keyword("gsb0");
   return [left = d.immediate()](Warp& warp, Mask) {
-    if (warp.product_groups.size() <= left) return;
-    const size_t groups = warp.product_groups.size() - left;
+    if (warp.mma_groups.size() <= left) return;
+    const size_t groups = warp.mma_groups.size() - left;
     const size_t first = size_t{warp.index} / kWarpgroup * kWarpgroup;
     if (first + kWarpgroup > warp.block->warps.size()) fault("the warpgroup has fewer than 128 threads");
     const std::span<Warp> four = warp.block->warps.subspan(first, kWarpgroup);
     const auto all_issued = [four, groups] {
-      return std::all_of(four.begin(), four.end(),
-                         [&](const Warp& each) { return each.product_groups.size() >= groups; });
+      return std::all_of(four.begin(), four.end(), [&](const Warp& each) { return each.mma_groups.size() >= groups; });
     };
     if (!all_issued()) {
       --warp.threads.pc;
       return warp.block_until(all_issued);
     }
-    for (Warp& each : four) each.products.finish(each.product_groups[groups - 1]);
+    for (Warp& each : four) each.mmas.finish(each.mma_groups[groups - 1]);
   };
 }
 

@@ -51,8 +51,8 @@ void for_each_operand(const Step& step, Visit visit) {
 }
 
 // The accumulator, and A where it is in registers.
-bool is_fragment(const Step& product, size_t position) {
-  return position <= 1 && product.operands()[position].kind == ptx::OperandKind::Vector;
+bool is_fragment(const Step& mma, size_t position) {
+  return position <= 1 && mma.operands()[position].kind == ptx::OperandKind::Vector;
 }
 
 class Checker {

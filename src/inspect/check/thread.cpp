@@ -1,4 +1,4 @@
-// One pass over the blocks in order. Whatever a loop changes is unknown, so one trip stands for all.
+// One pass over the blocks in order. Whatever a loop changes is unknown, so one iteration stands for all.
 #include "inspect/check/thread.h"
 
 #include <utility>

@@ -120,11 +120,10 @@ class Narrator {
           warps == 1 ? "" : fmt::format(", and {:.0f} with {} warps to a scheduler", loop.cycles(warps), warps);
       section.notes.push_back(
           {fmt::format("{:04x}-{:04x}", loop.first * isa::kInstructionBytes, loop.last * isa::kInstructionBytes),
-           fmt::format(
-               "{}, depth {}: {}. A trip takes about {:.0f} cycles alone{}, bound by {}. Busiest pipe: {}, for {} "
-               "cycles a warp",
-               place(loop.last), loop.depth, count_of(loop.instructions, "instruction"), loop.cycles(1), together,
-               loop.bound(warps), sass::name(loop.busiest()), loop.busy(loop.busiest())),
+           fmt::format("{}, depth {}: {}. An iteration takes about {:.0f} cycles alone{}, bound by {}. Busiest pipe: "
+                       "{}, for {} cycles a warp",
+                       place(loop.last), loop.depth, count_of(loop.instructions, "instruction"), loop.cycles(1),
+                       together, loop.bound(warps), sass::name(loop.busiest()), loop.busy(loop.busiest())),
            line(loop.last), loop.first, loop.last});
     }
     if (section.notes.empty()) section.notes.push_back({"None", "No branch goes backward"});

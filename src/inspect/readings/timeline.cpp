@@ -82,7 +82,7 @@ std::vector<Warp> find_warps(std::span<const Reading> readings, const Clocks& cl
 }
 
 // The format asks that a track's slices nest, and viewers drop one that crosses another's end. Those of two traces
-// can, or of a warp that has parted, so it may take more than one track.
+// can, or of a warp that has diverged, so it may take more than one track.
 std::vector<std::vector<Slice>> nest(std::vector<Slice> slices) {
   std::ranges::sort(slices, {}, [](const Slice& slice) { return std::pair(slice.start, -slice.end); });
   std::vector<std::vector<Slice>> tracks;

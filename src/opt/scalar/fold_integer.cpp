@@ -187,7 +187,7 @@ Value Simplifier::fold_permute(Inst inst) {
   if (!f.is_constant(inst.args[2])) return Value::None;
   const uint64_t selector = f[inst.args[2]].bits() & 0xffff;
   if (selector == 0x3210 || selector == 0x7654) return inst.args[selector == 0x3210 ? 0 : 1];
-  SmallVector<Value, 4> sources;
+  InplaceVector<Value, 4> sources;
   uint32_t traced = 0;
   bool progress = false;
   for (unsigned i = 0; i < 4; ++i) {

@@ -189,7 +189,7 @@ class Chooser {
   Steps& steps_;
   Events events_;
   std::vector<uint32_t> next_member_;
-  SmallVector<uint8_t, isa::kScoreboards> usable_;
+  InplaceVector<uint8_t, isa::kScoreboards> usable_;
   std::array<Group, isa::kScoreboards> live_;
   std::array<std::vector<Past>, isa::kScoreboards> history_;
   uint32_t at_ = 0;

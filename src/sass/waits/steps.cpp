@@ -74,7 +74,7 @@ class Builder {
     if (pipe != isa::Pipe::Alu && pipe != isa::Pipe::Fma && pipe != isa::Pipe::FmaHeavy) {
       add_flow(instruction, step);
       add_orderings(instruction, step);
-      if (step.timing_class == TimingClass::GmmaArrive) await_products(index);
+      if (step.timing_class == TimingClass::GmmaArrive) await_mmas(index);
     }
     if (index > 0 && out_.code[index - 1].opcode.op == Op::USETMAXREG) step.drains = isa::can_wait(instruction);
   }
@@ -170,9 +170,9 @@ class Builder {
     }
   }
 
-  // WARPGROUP.ARRIVE tells the other warps that this one's registers are ready, so it does the waiting for the products
+  // WARPGROUP.ARRIVE tells the other warps that this one's registers are ready, so it does the waiting for the MMAs
   // that follow it.
-  void await_products(uint32_t arrive) {
+  void await_mmas(uint32_t arrive) {
     for (uint32_t i = arrive + 1; i < out_.size() && out_.code[i].opcode.op != Op::WARPGROUP; ++i) {
       if (isa::timing_class(out_.code[i].opcode) != TimingClass::Gmma) continue;
       for (const isa::Access& access : isa::accesses(out_.code[i])) {

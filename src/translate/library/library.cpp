@@ -29,7 +29,7 @@ constexpr std::string_view name_after(size_t position) {
 }
 
 constexpr auto kIndex = [] {
-  SmallVector<Entry, 64> index;
+  InplaceVector<Entry, 64> index;
   for (size_t line = 0; line < kText.size(); line = kText.find('\n', line) + 1) {
     const std::string_view rest = kText.substr(line);
     if (rest.starts_with(".func")) {

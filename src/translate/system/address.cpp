@@ -79,7 +79,7 @@ Value converted(Translator& t, const Statement& s) {
 uint32_t priorities(const ptx::Spelling& spelling) {
   constexpr std::array kCodes{Modifier::L2EvictUnchanged, Modifier::L2EvictFirst, Modifier::L2EvictLast,
                               Modifier::L2EvictNormal};
-  SmallVector<uint32_t, 2> codes;
+  InplaceVector<uint32_t, 2> codes;
   for (const Modifier modifier : spelling.modifiers) {
     const auto* found = std::find(kCodes.begin(), kCodes.end(), modifier);
     if (found != kCodes.end()) codes.push_back(static_cast<uint32_t>(found - kCodes.begin()));

@@ -22,7 +22,7 @@ ir::Shape shape_of(const Statement& s) { return {s.spelling.shape.m, s.spelling.
 
 // A lies by rows and B by columns, in all but the oldest shape.
 ir::Flags layouts_of(const Statement& s) {
-  SmallVector<Modifier, 2> layouts;
+  InplaceVector<Modifier, 2> layouts;
   for (const Modifier modifier : s.spelling.modifiers) {
     if (modifier == Modifier::Row || modifier == Modifier::Col) layouts.push_back(modifier);
   }

@@ -188,7 +188,7 @@ constexpr Family kFamilies[] = {
     {.name = "floats", .weight = 25, .recipes = kFloats},
     {.name = "roots", .weight = 2, .recipes = kRoots},
     {.name = "uniform", .weight = 12, .needs = Block, .recipes = kUniform},
-    {.name = "pressure", .weight = 3, .share = 40, .kernel_only = true, .trips = 3, .recipes = kPressure},
+    {.name = "pressure", .weight = 3, .share = 40, .kernel_only = true, .iterations = 3, .recipes = kPressure},
 };
 
 }  // namespace

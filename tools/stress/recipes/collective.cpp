@@ -66,8 +66,13 @@ using enum Together;
 constexpr Family kFamilies[] = {
     {.name = "votes", .weight = 10, .needs = Mask, .recipes = kVotes},
     {.name = "shuffles", .weight = 8, .needs = Warp, .recipes = kShuffles},
-    {.name = "split-collectives", .weight = 4, .share = 50, .needs = Warp, .trips = 1, .recipes = kSplitCollectives},
-    {.name = "lockstep", .weight = 20, .share = 4, .needs = Warp, .trips = 4, .recipes = kLockstep},
+    {.name = "split-collectives",
+     .weight = 4,
+     .share = 50,
+     .needs = Warp,
+     .iterations = 1,
+     .recipes = kSplitCollectives},
+    {.name = "lockstep", .weight = 20, .share = 4, .needs = Warp, .iterations = 4, .recipes = kLockstep},
     {.name = "exchanges", .weight = 6, .needs = Block, .recipes = kExchanges},
     {.name = "clusters", .weight = 6, .share = 20, .needs = Block, .recipes = kClusters},
 };

@@ -122,17 +122,17 @@ constexpr std::string_view kMazes[] = {
 using enum Together;
 
 constexpr Family kFamilies[] = {
-    {.name = "uniform-branches", .weight = 8, .trips = 1, .recipes = kUniformBranches},
-    {.name = "branches", .weight = 20, .trips = 1, .recipes = kBranches},
-    {.name = "masked-branches", .weight = 10, .needs = Mask, .trips = 1, .recipes = kMaskedBranches},
-    {.name = "jumps", .weight = 12, .trips = 1, .recipes = kJumps},
-    {.name = "switches", .weight = 3, .trips = 1, .recipes = kSwitches},
-    {.name = "loops", .weight = 10, .trips = 4, .recipes = kLoops},
-    {.name = "counted-loops", .weight = 4, .trips = 8, .recipes = kCountedLoops},
-    {.name = "uniform-loops", .weight = 6, .needs = Mask, .trips = 4, .recipes = kUniformLoops},
-    {.name = "masked-loops", .weight = 4, .needs = Mask, .trips = 3, .recipes = kMaskedLoops},
-    {.name = "irreducible", .weight = 4, .trips = 4, .recipes = kIrreducible},
-    {.name = "mazes", .weight = 6, .share = 60, .trips = 4, .recipes = kMazes},
+    {.name = "uniform-branches", .weight = 8, .iterations = 1, .recipes = kUniformBranches},
+    {.name = "branches", .weight = 20, .iterations = 1, .recipes = kBranches},
+    {.name = "masked-branches", .weight = 10, .needs = Mask, .iterations = 1, .recipes = kMaskedBranches},
+    {.name = "jumps", .weight = 12, .iterations = 1, .recipes = kJumps},
+    {.name = "switches", .weight = 3, .iterations = 1, .recipes = kSwitches},
+    {.name = "loops", .weight = 10, .iterations = 4, .recipes = kLoops},
+    {.name = "counted-loops", .weight = 4, .iterations = 8, .recipes = kCountedLoops},
+    {.name = "uniform-loops", .weight = 6, .needs = Mask, .iterations = 4, .recipes = kUniformLoops},
+    {.name = "masked-loops", .weight = 4, .needs = Mask, .iterations = 3, .recipes = kMaskedLoops},
+    {.name = "irreducible", .weight = 4, .iterations = 4, .recipes = kIrreducible},
+    {.name = "mazes", .weight = 6, .share = 60, .iterations = 4, .recipes = kMazes},
 };
 
 }  // namespace

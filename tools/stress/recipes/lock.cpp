@@ -33,7 +33,7 @@ constexpr std::string_view kLocks[] = {
 using enum Together;
 
 constexpr Family kFamilies[] = {
-    {.name = "locks", .weight = 4, .share = 35, .kernel_only = true, .trips = 8, .recipes = kLocks},
+    {.name = "locks", .weight = 4, .share = 35, .kernel_only = true, .iterations = 8, .recipes = kLocks},
 };
 
 }  // namespace

@@ -64,14 +64,14 @@ constexpr Family kFamilies[] = {
      .share = 20,
      .needs = Team,
      .kernel_only = true,
-     .trips = 8,
+     .iterations = 8,
      .recipes = kMatrices},
     {.name = "new-tiles",
      .weight = 4,
      .share = 6,
      .needs = Block,
      .kernel_only = true,
-     .trips = 8,
+     .iterations = 8,
      .recipes = kNewTiles},
 };
 

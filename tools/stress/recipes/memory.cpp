@@ -100,8 +100,8 @@ using enum Together;
 
 constexpr Family kFamilies[] = {
     {.name = "loads", .weight = 10, .recipes = kLoads},
-    {.name = "checked", .weight = 5, .trips = 2, .recipes = kChecked},
-    {.name = "neighbours", .weight = 5, .trips = 2, .recipes = kNeighbours},
+    {.name = "checked", .weight = 5, .iterations = 2, .recipes = kChecked},
+    {.name = "neighbours", .weight = 5, .iterations = 2, .recipes = kNeighbours},
     {.name = "generic", .weight = 6, .recipes = kGeneric},
     {.name = "global", .weight = 10, .recipes = kGlobal},
     {.name = "shared", .weight = 10, .recipes = kShared},

@@ -41,9 +41,15 @@ constexpr std::string_view kRelays[] = {
 using enum Together;
 
 constexpr Family kFamilies[] = {
-    {.name = "roles", .weight = 10, .share = 40, .needs = Team, .trips = 1, .recipes = kRoles},
-    {.name = "pipelines", .weight = 6, .share = 25, .needs = Block, .trips = 4, .recipes = kPipelines},
-    {.name = "relays", .weight = 8, .share = 20, .needs = Block, .kernel_only = true, .trips = 16, .recipes = kRelays},
+    {.name = "roles", .weight = 10, .share = 40, .needs = Team, .iterations = 1, .recipes = kRoles},
+    {.name = "pipelines", .weight = 6, .share = 25, .needs = Block, .iterations = 4, .recipes = kPipelines},
+    {.name = "relays",
+     .weight = 8,
+     .share = 20,
+     .needs = Block,
+     .kernel_only = true,
+     .iterations = 16,
+     .recipes = kRelays},
     {.name = "budgets", .share = 25},
 };
 

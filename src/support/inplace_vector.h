@@ -1,4 +1,4 @@
-// A vector with fixed capacity that never allocates.
+// A vector with fixed capacity that never allocates, like C++26's std::inplace_vector.
 #pragma once
 
 #include <array>
@@ -10,10 +10,10 @@
 namespace warpsmith {
 
 template <typename T, size_t Capacity>
-class SmallVector {
+class InplaceVector {
  public:
-  constexpr SmallVector() = default;
-  constexpr SmallVector(std::initializer_list<T> items) {
+  constexpr InplaceVector() = default;
+  constexpr InplaceVector(std::initializer_list<T> items) {
     for (const T& item : items) push_back(item);
   }
 
