@@ -34,17 +34,23 @@ std::string names_of(const Function& m, const Inst& inst, Chosen chosen) {
   return text;
 }
 
+// For an operand that no ref fills.
+std::string literal_text(const isa::Operand& operand) {
+  constexpr std::string_view kFixedNames[] = {"RZ", "URZ", "PT", "UPT"};
+  constexpr uint8_t kFixedNumbers[] = {isa::kRZ, isa::kURZ, isa::kPT, isa::kPT};
+  if (operand.kind > isa::Kind::B) return fmt::format("{:#x}", operand.value);
+  const auto file = static_cast<size_t>(operand.kind);
+  if (file < kFiles && operand.reg == kFixedNumbers[file]) return std::string(kFixedNames[file]);
+  return fmt::format("{}{}", kFileNames[file], operand.reg);
+}
+
 std::string text_of(const Function& m, const Inst& inst, size_t position) {
   const isa::Operand& operand = m.operands(inst)[position];
   std::string text =
       names_of(m, inst, [&](const Ref& ref) { return ref.slot < Slot::Guard && ref.operand == position; });
   if (operand.kind == isa::Kind::Mem) return fmt::format("[{}{:+}]", text, static_cast<int32_t>(operand.value));
   if (operand.kind == isa::Kind::Const) text = fmt::format("c[{}][{}+{:#x}]", operand.bank, text, operand.value);
-  if (text.empty()) {
-    text = operand.kind <= isa::Kind::B
-               ? fmt::format("{}{}", kFileNames[static_cast<size_t>(operand.kind)], operand.reg)
-               : fmt::format("{:#x}", operand.value);
-  }
+  if (text.empty()) text = literal_text(operand);
   if ((operand.flags & isa::Operand::kAbsolute) != 0) text = "|" + text + "|";
   return (operand.flags & isa::Operand::kNegate) != 0 ? "-" + text : text;
 }

@@ -120,6 +120,9 @@ class Runner {
       for (const uint32_t index : analysis::bottom_up(kernel.functions)) {
         Unit unit(options_, plan, probes_, kernel.image, kernel.functions, index, summaries);
         run(unit);
+        if (passes_.back() == find_pass("occupancy")) {
+          machine_code_ += fmt::format("// registers to declare: {}\n", unit.allocation->target);
+        }
         if (unit.m) {
           machine_code_ += unit.listing.code.empty() ? codegen::print(*unit.m) : print(unit.listing);
         } else if (passes_.back() == first_of_back_end()) {

@@ -1,24 +1,9 @@
-// What the back end's passes are for, seen in the finished code. tests/passes has the others.
+// What takes several of the back end's passes, or a large input, to show. tests/passes tests each by itself.
 
 #include "compiler/compiled.h"
 
 namespace warpsmith::compiler {
 namespace {
-
-TEST(Scheduler, LetsALoadPassStoresToOtherOffsets) {
-  const Compiled c(repeat(4, "ld.global.u32 %r{0}, [%in+{1}]; not.b32 %r{0}, %r{0}; st.global.u32 [%in+{1}], %r{0};"));
-  EXPECT_LT(c.last("LDG"), c.first("STG")) << c.text;
-}
-
-TEST(Allocator, LeavesTheUnwantedWordsOfALoadAlone) {
-  const Compiled c("ld.global.v4.u32 {%r0, %r1, %r2, %r3}, [%in];" +
-                   repeat(4, "mul.lo.u32 %r1{0}, %t, 1{0}1; st.shared.u32 [tile+{0}00], %r1{0};") +
-                   "st.global.u32 [%out], %r0;");
-  const std::string& load = c.code[c.first("LDG")];
-  const int first = std::stoi(load.substr(load.find(" R") + 2));
-  for (const int word : {1, 2, 3})
-    EXPECT_EQ(c.count_between(fmt::format(" R{},", first + word), c.first("LDG"), c.first("STG")), 0) << c.text;
-}
 
 TEST(Convergence, NoFunctionOfACycleRestoresBarriersIfOneMayYield) {
   const auto function = [](std::string_view name, std::string_view callee, std::string_view load) {
@@ -35,17 +20,6 @@ TEST(Convergence, NoFunctionOfACycleRestoresBarriersIfOneMayYield) {
   EXPECT_EQ(dump.find("BMOV"), std::string::npos) << dump;
 }
 
-TEST(Scheduling, StartsLoadsBeforeItNeedsAnyOfThem) {
-  const Compiled c("mov.f32 %f9, 1.0;" + repeat(8, "ld.global.f32 %f{0}, [%in+{1}]; mul.rn.f32 %f9, %f9, %f{0};") +
-                   "st.global.f32 [%out], %f9;");
-  EXPECT_LT(c.last("LDG"), c.first("FMUL")) << c.text;
-}
-
-TEST(Scheduling, NoLoadPassesAStoreThatItMayAlias) {
-  const Compiled c("st.global.u32 [%out], %t; ld.global.u32 %r0, [%in]; st.shared.u32 [tile], %r0;");
-  EXPECT_LT(c.first("STG"), c.first("LDG")) << c.text;
-}
-
 TEST(Scheduling, ALoadRisesAboveABarrierOnlyIfNothingBeforeItCouldMatter) {
   const auto rises = [](std::string_view before, std::string_view after = "") {
     const Compiled c(fmt::format(R"({} st.shared.u32 [tile], %t; bar.sync 0; ld.shared.u32 %r0, [tile+4];
@@ -59,18 +33,7 @@ TEST(Scheduling, ALoadRisesAboveABarrierOnlyIfNothingBeforeItCouldMatter) {
   EXPECT_FALSE(rises("", "bar.sync 0;"));  // another warp may be at that one
 }
 
-TEST(Scheduling, NoLoadSinksBelowABarrier) {
-  const Compiled c(repeat(40, "ld.global.u32 %r{0}, [%in+{1}];") + "bar.sync 0;" +
-                   repeat(40, "st.shared.u32 [tile+{1}], %r{0};"));
-  EXPECT_LT(c.last("LDG"), c.first("BAR")) << c.text;
-}
-
-TEST(Scheduling, NoLoadPassesTheWaitForAnEarlierGrid) {
-  const Compiled c("griddepcontrol.wait; ld.global.nc.u32 %r0, [%in]; st.global.u32 [%out], %r0;");
-  EXPECT_LT(c.first("ACQBULK"), c.first("LDG")) << c.text;
-}
-
-TEST(Scheduling, PreparesTheNextCopyWhileProductsRun) {
+TEST(Scheduling, PreparesTheNextCopyWhileMmasRun) {
   const Compiled c(R"(wgmma.fence.sync.aligned;
     wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16 {%f0, %f1, %f2, %f3}, %in, %in, 0, 1, 1, 0, 0;
     wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;
@@ -110,18 +73,11 @@ TEST(Allocation, SpillsNoPredicateThatSteersTwoChains) {
   EXPECT_LE(c.report().registers, 24);
 }
 
-TEST(Allocation, LetsASlowReaderOverwriteItsOwnSource) {
-  const Compiled c(
-      "ld.global.f32 %f0, [%in]; add.f32 %f0, %f0, 1.0; ex2.approx.ftz.f32 %f1, %f0; st.global.f32 [%out], %f1;");
-  const std::string& code = c.code[c.first("MUFU")];
-  EXPECT_EQ(code.substr(code.find(' '), code.find(',') - code.find(' ')), code.substr(code.rfind(' '))) << code;
-}
-
 TEST(Allocation, LeavesRoomForTheBlocksThatWereAskedFor) {
   EXPECT_LE(Compiled(values_held_across_a_barrier(100), {}, ".maxntid 512 .minnctapersm 2").report().registers, 64);
 }
 
-TEST(Allocation, NeverFencesTwiceForOneProduct) {
+TEST(Allocation, NeverFencesTwiceForOneMma) {
   const Compiled c(R"(ld.global.u32 %r0, [%in]; wgmma.fence.sync.aligned; wgmma.fence.sync.aligned; again:
     wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16 {%f0, %f1, %f2, %f3}, {%r0, %r0, %t, %t}, %in, 0, 1, 1, 0;
     wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0; st.global.f32 [%out], %f0;
@@ -129,14 +85,14 @@ TEST(Allocation, NeverFencesTwiceForOneProduct) {
   EXPECT_EQ(c.count("WARPGROUP.ARRIVE"), 1) << c.text;
 }
 
-TEST(Allocation, MovesNothingBetweenPipelinedProducts) {
-  const std::string_view product =
+TEST(Allocation, MovesNothingBetweenPipelinedMmas) {
+  const std::string_view mma =
       "wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16 {%f0, %f1, %f2, %f3}, %in, %in, 1, 1, 1, 0, 0;";
   const Compiled c(fmt::format(R"(ld.global.v4.f32 {{%f0, %f1, %f2, %f3}}, [%out];
     again: wgmma.fence.sync.aligned; {0} {0} wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 1;
     sub.s32 %n, %n, 1; setp.ne.s32 %p0, %n, 0; @%p0 bra again;
     wgmma.wait_group.sync.aligned 0; st.global.v4.f32 [%out], {{%f3, %f2, %f1, %f0}};)",
-                               product));
+                               mma));
   EXPECT_TRUE(c.result.warnings.empty());
   EXPECT_EQ(c.count_between("MOV", c.first("WARPGROUP.ARRIVE"), c.last("WARPGROUP.DEPBAR")), 0) << c.text;
   EXPECT_EQ(c.count("WARPGROUP.DEPBAR"), 2) << c.text;

@@ -2,6 +2,8 @@
 
 import argparse
 import difflib
+import functools
+import itertools
 import os
 import re
 import shlex
@@ -12,6 +14,8 @@ from pathlib import Path
 FOLDER = Path(__file__).resolve().parent
 WARPSMITH = Path(os.environ.get("WARPSMITH_BUILD", FOLDER.parents[1] / "build")) / "bin" / "warpsmith"
 MARK = "// OUTPUT"
+# These change nearly every line, or choose what the code does not show, so their output is given by itself.
+SHOWN_ALONE = {"occupancy", "allocate", "emit"}
 
 
 def find_tests(paths=(FOLDER,)):
@@ -30,18 +34,46 @@ def without_comments(text):
     return [line for line in text.splitlines() if line and not line.startswith("//")]
 
 
+@functools.cache
+def back_end():
+    """The passes from `select` on, in order, each with whether it runs at -O0."""
+    rows = [line.split() for line in opt("", ["--list"]).splitlines()]
+    return {name: level == "-O0" for name, level in itertools.dropwhile(lambda row: row[0] != "select", rows)}
+
+
+def machine_ir_before(name, source, arguments):
+    """What the stages before a pass hand to it, since machine IR cannot be written in a test."""
+    stages = itertools.takewhile(lambda stage: stage != name, back_end())
+    at = arguments.index("--passes") + 1
+    earlier = [stage for stage in stages if back_end()[stage] or stage in arguments[at].split(",")]
+    return opt(source, [*arguments[:at], ",".join(earlier), *arguments[at + 1 :]])
+
+
+def marked(before, after):
+    """Both texts in one, with - before each line that went and + before each that came."""
+    old, new = before.splitlines(), after.splitlines()
+    return list(difflib.unified_diff(old, new, n=len(old)))[3:] or [f" {line}" for line in new]
+
+
 def rewritten(path):
     """The test as it should read now: its input in the printer's form, and then its output."""
     source = path.read_text().partition(MARK)[0].rstrip() + "\n"
     if path.suffix == ".wir":
         source = opt(source)
     run = re.search(r"^// RUN:(.*)$", source, re.MULTILINE)
-    output = opt(source, shlex.split(run[1]) if run else ["--passes", path.parent.name])
-    if [line for line in output.splitlines() if line] == without_comments(source):
-        return f"{source}\n{MARK}: unchanged\n"
-    if path.name.startswith("not_"):
+    name = path.parent.name
+    arguments = shlex.split(run[1]) if run else ["--passes", name]
+    output = opt(source, arguments)
+    if name in back_end() and name not in {"select", *SHOWN_ALONE}:
+        before = machine_ir_before(name, source, arguments)
+        unchanged, shown = before == output, marked(before, output)
+    else:
+        unchanged = [line for line in output.splitlines() if line] == without_comments(source)
+        shown = [] if unchanged else output.splitlines()
+    if path.name.startswith("not_") and not unchanged:
         raise ValueError(f"a test whose name starts with not_ must come back unchanged, but it gives:\n{output}")
-    return f"{source}\n{MARK}:\n" + "".join(f"// {line}".rstrip() + "\n" for line in output.splitlines())
+    heading = f"{MARK}: unchanged" if unchanged else f"{MARK}:"
+    return f"{source}\n{heading}\n" + "".join(f"// {line}".rstrip() + "\n" for line in shown)
 
 
 def check(path, update=False):

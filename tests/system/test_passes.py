@@ -25,10 +25,9 @@ def test_file(path):
     assert not fault, f"{fault}\nIf that is right, run: python3 tests/passes/run.py --update"
 
 
-def test_every_pass_of_the_middle_end_has_tests_of_what_it_must_not_do(passes):
-    names = list(passes)
+def test_every_pass_has_tests_of_what_it_must_not_do(passes):
     refraining = {path.parent.name for path in TESTS if path.name.startswith(("not_", "keeps_"))}
-    assert set(names[: names.index("select") + 1]) - refraining == set()
+    assert set(passes) - refraining == set()
 
 
 def test_the_manual_lists_every_pass_with_its_level(passes):
