@@ -62,7 +62,7 @@ Finding run_both(const Subject& subject, live::Experiment& experiment, const Run
   } catch (const Error& error) {
     return {Verdict::Fault, fmt::format("does not load: {}", error.what())};
   }
-  Finding finding = judge(experiment, first, nvidia, ours, options().rounds);
+  Finding finding = judge(experiment, first, nvidia, ours, subject.reach, options().rounds);
   if (experiment.is_stuck()) loaded->abandon();
   return finding;
 }

@@ -5,6 +5,9 @@
 //   - where it always left the same bits, ours must leave those;
 //   - where it differed from itself only by rounding, so must ours;
 //   - anywhere else, nothing can be said.
+//
+// Those runs show only the orders of atomics that NVIDIA's timing gives, and ours gives others. So a kernel that sums
+// floats in any order is allowed more: see Judge::is_explained_by_order.
 #include "audit/judge.h"
 
 #include <algorithm>
@@ -21,7 +24,6 @@
 namespace warpsmith::audit {
 namespace {
 
-using launch::Agreement;
 using live::Run;
 using Clock = std::chrono::steady_clock;
 
@@ -30,6 +32,10 @@ constexpr auto kRoundsTime = std::chrono::milliseconds(100);
 constexpr auto kRepeatsTime = std::chrono::seconds(2);
 constexpr uint32_t kLeastRepeats = 3, kMostRepeats = 24;
 constexpr size_t kSamplesInRegion = 4, kMostSamples = 64;
+// How much further than NVIDIA's own runs another order may stray, and in how many words it may cross one rounding
+// step.
+constexpr double kSpreadMargin = 4;
+constexpr size_t kWordsForEachCrossing = 64;
 
 // Blocks print in any order.
 std::vector<std::string_view> sorted_lines(const std::string& text) {
@@ -48,22 +54,34 @@ struct Sample {
 struct Suspect {
   std::vector<Sample> samples;
   bool nvidia_varies = false;
-  Agreement nvidia = Agreement::Same;  // the worst with itself, in the samples
+  double nvidia_error = 0;  // its worst launch::rounding_error with itself, in the samples
 
-  Agreement ours() const {
-    Agreement worst = Agreement::Same;
-    for (const Sample& sample : samples) {
-      worst = std::max(worst, launch::compare(sample.ours, sample.nvidia, launch::Check::Exact));
-    }
+  double our_error() const {
+    double worst = 0;
+    for (const Sample& sample : samples) worst = std::max(worst, launch::rounding_error(sample.ours, sample.nvidia));
     return worst;
   }
-  bool is_excused() const { return nvidia_varies && (nvidia != Agreement::Rounding || ours() != Agreement::Different); }
+  bool nvidia_rounds() const { return nvidia_error > 0 && nvidia_error <= 1; }
+  bool ours_rounds() const { return our_error() <= 1; }
+  bool is_excused() const { return nvidia_varies && (!nvidia_rounds() || ours_rounds()); }
+
+  bool is_sparse() const {
+    return std::ranges::all_of(samples, [](const Sample& sample) {
+      const size_t words = sample.nvidia.size() / sizeof(uint32_t);
+      return launch::count_differing_words(sample.ours, sample.nvidia) <= 1 + words / kWordsForEachCrossing;
+    });
+  }
 };
 
 class Judge {
  public:
-  Judge(live::Experiment& experiment, const Run& first, gpu::Handle nvidia, gpu::Handle ours)
-      : experiment_(experiment), snapshot_(experiment.snapshot()), first_(first), nvidia_(nvidia), ours_(ours) {}
+  Judge(live::Experiment& experiment, const Run& first, gpu::Handle nvidia, gpu::Handle ours, const live::Reach& reach)
+      : experiment_(experiment),
+        snapshot_(experiment.snapshot()),
+        first_(first),
+        nvidia_(nvidia),
+        ours_(ours),
+        reach_(reach) {}
 
   Finding run(uint32_t rounds) {
     auto start = Clock::now();
@@ -76,7 +94,7 @@ class Judge {
 
     Finding finding{.nvidia_microseconds = tune::median(nvidia_times_), .our_microseconds = tune::median(our_times_)};
     start = Clock::now();
-    for (uint32_t i = 0; i < kMostRepeats && find_difference(); ++i) {
+    for (uint32_t i = 0; i < kMostRepeats && find_difference(false); ++i) {
       if (i >= kLeastRepeats && Clock::now() - start > kRepeatsTime) break;
       run_nvidia(i % 2 == 0 ? live::Cache::Warm : live::Cache::Cold);  // other timing may give another order
     }
@@ -119,18 +137,26 @@ class Judge {
       for (Sample& sample : suspect.samples) {
         if (sample.nvidia.empty()) {
           sample.nvidia = snapshot_.contents(sample.page);
-        } else if (suspect.nvidia_varies && suspect.nvidia != Agreement::Different) {
+        } else if (suspect.nvidia_varies && suspect.nvidia_error <= 1) {
           const Bytes again = snapshot_.contents(sample.page);
-          suspect.nvidia = std::max(suspect.nvidia, launch::compare(again, sample.nvidia, launch::Check::Exact));
+          suspect.nvidia_error = std::max(suspect.nvidia_error, launch::rounding_error(again, sample.nvidia));
         }
       }
     }
   }
 
-  std::optional<std::string> find_difference() const {
+  bool is_explained_by_order(const Suspect& suspect) const {
+    if (suspect.nvidia_varies) return suspect.our_error() <= kSpreadMargin * suspect.nvidia_error;
+    // If NVIDIA's order changes and yet this region repeats, it holds no such sums, or holds them rounded to a narrower
+    // type. Only the few that lie next to a rounding step can then differ.
+    return suspect.ours_rounds() && (varying_.empty() || suspect.is_sparse());
+  }
+
+  std::optional<std::string> find_difference(bool allows_other_orders) const {
     if (damaged_) return "it wrote to memory that NVIDIA's code leaves alone and that could not be restored";
     for (const auto& [region, suspect] : suspects_) {
-      if (!suspect.is_excused()) return describe(*region, suspect);
+      if (suspect.is_excused() || (allows_other_orders && is_explained_by_order(suspect))) continue;
+      return describe(*region, suspect);
     }
     if (we_print_otherwise_ && !nvidia_prints_otherwise_) return "it prints other lines";
     return std::nullopt;
@@ -149,18 +175,21 @@ class Judge {
     text += fmt::format(", from byte {}: {}", snapshot_.pages()[sample.page].address - region.address,
                         launch::describe_difference(sample.ours, sample.nvidia));
     if (suspect.nvidia_varies) return text + "; NVIDIA's code varies there only by rounding";
-    return suspect.ours() == Agreement::Rounding ? text + "; as floats, these are differences of rounding" : text;
+    return suspect.ours_rounds() ? text + "; as floats, these are differences of rounding" : text;
   }
 
   void conclude(Finding& finding) const {
-    if (const std::optional<std::string> difference = find_difference()) {
+    if (const std::optional<std::string> difference = find_difference(reach_.sums_in_any_order)) {
       finding.verdict = Verdict::Different;
       finding.detail = *difference;
       if (differing_runs_ < our_times_.size()) {
         finding.detail += fmt::format("; only in {} of {} runs", differing_runs_, our_times_.size());
       }
+    } else if (const std::optional<std::string> unseen = find_difference(false)) {
+      finding.verdict = Verdict::Varies;
+      finding.detail = "another order of its atomic sums would explain the difference " + *unseen;
     } else if (differing_runs_ != 0) {
-      const auto rounds = [](const auto& entry) { return entry.second.ours() != Agreement::Different; };
+      const auto rounds = [](const auto& entry) { return entry.second.ours_rounds(); };
       finding.verdict = Verdict::Varies;
       finding.detail = !we_print_otherwise_ && std::ranges::all_of(suspects_, rounds)
                            ? "NVIDIA's code differs from itself, and ours from it only by rounding"
@@ -175,6 +204,7 @@ class Judge {
   const live::Snapshot& snapshot_;
   const Run& first_;
   const gpu::Handle nvidia_, ours_;
+  const live::Reach& reach_;
 
   std::vector<double> nvidia_times_, our_times_;
   std::map<const live::Region*, Suspect> suspects_;
@@ -185,8 +215,9 @@ class Judge {
 
 }  // namespace
 
-Finding judge(live::Experiment& experiment, const Run& first, gpu::Handle nvidia, gpu::Handle ours, uint32_t rounds) {
-  return Judge(experiment, first, nvidia, ours).run(rounds);
+Finding judge(live::Experiment& experiment, const Run& first, gpu::Handle nvidia, gpu::Handle ours,
+              const live::Reach& reach, uint32_t rounds) {
+  return Judge(experiment, first, nvidia, ours, reach).run(rounds);
 }
 
 std::string describe_end(const Run& run) {

@@ -48,13 +48,21 @@ class Walk {
     using enum ptx::Opcode;
     const ptx::Opcode opcode = module_.spelling(instruction).opcode;
     const auto operands = function.operands(instruction);
-    reach_.uses_atomics |= opcode == Atom || opcode == Red;
+    if (opcode == Atom || opcode == Red || opcode == CpReduceAsyncBulk || opcode == CpReduceAsyncBulkTensor)
+      visit_atomic(module_.spelling(instruction));
     if (opcode == Sust || opcode == Sured) reach_.obstacle = "it writes to a surface, which cannot be restored";
     if (opcode == Call) return visit_call(function, operands);
     for (const ptx::Operand& operand : operands) {
       const bool compound = operand.kind == ptx::OperandKind::Vector || operand.kind == ptx::OperandKind::Indexed;
       for (const ptx::Operand& part : compound ? function.elements(operand) : std::span(&operand, 1)) visit(part);
     }
+  }
+
+  // A tensor's type is in its map, so it may be a float.
+  void visit_atomic(const ptx::Spelling& spelling) {
+    const bool may_be_float = spelling.type() == ptx::Type::None || ptx::is_float(spelling.type());
+    reach_.uses_atomics = true;
+    reach_.sums_in_any_order |= spelling.has(ptx::Modifier::Cas) || (spelling.has(ptx::Modifier::Add) && may_be_float);
   }
 
   void visit_call(const ptx::Function& caller, std::span<const ptx::Operand> operands) {

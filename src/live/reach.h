@@ -15,6 +15,7 @@ struct Reach {
   bool prints = false;
   bool uses_heap = false;
   bool uses_atomics = false;
+  bool sums_in_any_order = false;  // it adds floats atomically, or has a compare-and-swap, with which a loop does so
   // Why two compilers' code for it cannot be run in turn from one snapshot. Empty if it can.
   std::string obstacle;
 };

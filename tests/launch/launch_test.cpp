@@ -113,6 +113,13 @@ TEST(Results, TellsRoundingFromDifference) {
             "1 of 3 words differ; the first, at byte 8, is 0x40000000 and should be 0x40400000");
 }
 
+TEST(Results, MeasuresAnErrorAgainstWhatRoundingAllows) {
+  const Bytes wanted = parse_hex("80428042");  // 3.25 twice, as f16
+  EXPECT_EQ(rounding_error(wanted, wanted), 0);
+  EXPECT_NEAR(rounding_error(parse_hex("80429042"), wanted), 0.03125 / (4e-3 * 6.5), 1e-6);
+  EXPECT_TRUE(std::isinf(rounding_error(parse_hex("05000000"), parse_hex("04000000"))));
+}
+
 TEST(Results, NanPayloadsCountUnlessTheCheckFreesThem) {
   const Bytes quiet = parse_hex("0000c07f");
   const Bytes all_ones = parse_hex("ffffff7f");

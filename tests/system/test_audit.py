@@ -77,6 +77,23 @@ def test_a_kernel_that_varies_is_excused_only_where_it_does(audit):
     assert audit("hinted", options=audit.plant("0x555", "0x999"), status=1, VARY="LTC128B") == {"hinted": "different"}
 
 
+@pytest.mark.parametrize(
+    ("kernel", "old", "new", "steering", "verdict"),
+    [
+        ("sums", "0x40100777", "0x40100778", {}, "varies"),
+        ("sums", "0x40100777", "0x40900777", {}, "different"),
+        ("sums", "0x40200777", "0x40200778", {"VARY": "LTC128B"}, "varies"),
+        ("sums", "0x40200777", "0x40a00777", {"VARY": "LTC128B"}, "different"),
+        ("sums", "0x40100777", "0x40100778", {"VARY": "LTC128B"}, "different"),
+        ("sums_integers", "0x40300777", "0x40300778", {}, "different"),
+    ],
+)
+def test_only_atomic_float_sums_may_round_otherwise_where_nvidia_repeats(audit, kernel, old, new, steering, verdict):
+    status = int(verdict == "different")
+    assert audit(kernel, options=audit.plant(old, new), status=status, **steering) == {kernel: verdict}
+    assert ("another order of its atomic sums" in audit.table) == (verdict == "varies")
+
+
 @pytest.mark.parametrize(("failure", "detail"), [("FAULT", "CUDA error 700"), ("HANG", "does not end")])
 def test_a_failure_in_the_sandbox_costs_the_program_nothing(audit, failure, detail):
     options = [*audit.plant("LTC128B", "LTC256B"), "--timeout", 0.2]
