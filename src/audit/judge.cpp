@@ -7,7 +7,7 @@
 //   - anywhere else, nothing can be said.
 //
 // Those runs show only the orders of atomics that NVIDIA's timing gives, and ours gives others. So a kernel that sums
-// floats in any order is allowed more: see Judge::is_explained_by_order.
+// floats in any order is allowed more: see Judge::is_explained_by_order and confirm.
 #include "audit/judge.h"
 
 #include <algorithm>
@@ -36,6 +36,7 @@ constexpr size_t kSamplesInRegion = 4, kMostSamples = 64;
 // step.
 constexpr double kSpreadMargin = 4;
 constexpr size_t kWordsForEachCrossing = 64;
+constexpr uint32_t kRetrials = 8, kRecurrencesNeeded = 2;
 
 // Blocks print in any order.
 std::vector<std::string_view> sorted_lines(const std::string& text) {
@@ -101,6 +102,8 @@ class Judge {
     conclude(finding);
     return finding;
   }
+
+  bool has_damaged() const { return damaged_; }
 
  private:
   // A program sizes a cooperative grid by asking how many of the kernel's blocks fit, and would have asked of ours.
@@ -213,11 +216,32 @@ class Judge {
   bool we_print_otherwise_ = false, nvidia_prints_otherwise_ = false, damaged_ = false;
 };
 
+// Some orders are rare, and change more than rounding does: the last block reads sums that lack a fence before another
+// block's have arrived, say. That it befell a run of ours and none of NVIDIA's proves little, unless it does so again.
+Finding confirm(Finding finding, const Judge& fresh) {
+  uint32_t recurrences = 0;
+  for (uint32_t i = 0; i < kRetrials; ++i) {
+    Judge trial = fresh;
+    const Finding again = trial.run(1);
+    if (again.verdict == Verdict::Fault || trial.has_damaged()) return again;
+    if (again.verdict == Verdict::Different && ++recurrences == kRecurrencesNeeded) return finding;
+  }
+  finding.verdict = Verdict::Varies;
+  finding.detail = fmt::format(
+      "a rare order of its atomic sums, or a race, would explain a difference that {} of {} more runs did not show: {}",
+      kRetrials - recurrences, kRetrials, finding.detail);
+  return finding;
+}
+
 }  // namespace
 
 Finding judge(live::Experiment& experiment, const Run& first, gpu::Handle nvidia, gpu::Handle ours,
               const live::Reach& reach, uint32_t rounds) {
-  return Judge(experiment, first, nvidia, ours, reach).run(rounds);
+  const Judge fresh(experiment, first, nvidia, ours, reach);
+  Judge trial = fresh;
+  const Finding finding = trial.run(rounds);
+  const bool may_be_chance = finding.verdict == Verdict::Different && reach.sums_in_any_order && !trial.has_damaged();
+  return may_be_chance ? confirm(finding, fresh) : finding;
 }
 
 std::string describe_end(const Run& run) {

@@ -94,6 +94,15 @@ def test_only_atomic_float_sums_may_round_otherwise_where_nvidia_repeats(audit, 
     assert ("another order of its atomic sums" in audit.table) == (verdict == "varies")
 
 
+def test_a_difference_must_recur_only_in_a_kernel_with_atomic_float_sums(audit):
+    options = audit.plant("LTC128B", "LTC256B")
+    assert audit("sums", options=options, RARE="LTC256B") == {"sums": "varies"}
+    assert "8 of 8 more runs did not show: in an allocation" in audit.table
+    assert audit.undisturbed
+    assert audit("sums", options=options, status=1, WRONG="LTC256B") == {"sums": "different"}
+    assert audit("hinted", options=options, status=1, RARE="LTC256B") == {"hinted": "different"}
+
+
 @pytest.mark.parametrize(("failure", "detail"), [("FAULT", "CUDA error 700"), ("HANG", "does not end")])
 def test_a_failure_in_the_sandbox_costs_the_program_nothing(audit, failure, detail):
     options = [*audit.plant("LTC128B", "LTC256B"), "--timeout", 0.2]

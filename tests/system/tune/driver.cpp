@@ -4,7 +4,7 @@
 // Its clock is a fiction that the tests can steer. A kernel takes 100 us, plus 10 for each register that it declares,
 // and half of that if it has the modifier named in FAST. One with the modifier in FAULT faults, one with that in WRONG
 // leaves another result, and one with that in HANG never ends. One with that in VARY never leaves the same result
-// twice. The GPU has FREE bytes of memory to spare.
+// twice, and one with that in RARE leaves another only the first time. The GPU has FREE bytes of memory to spare.
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -69,6 +69,7 @@ double now = 0;
 int status = 0;
 bool hangs = false;
 uint32_t varied = 0;
+bool was_rare = false;
 Graph* capture = nullptr;
 
 bool has_modifier(const cubin::Function& kernel, const char* variable) {
@@ -164,6 +165,7 @@ void run(const Function& function, const gpu::LaunchConfig& config, void** argum
   if (function.module->constants != 0) std::memcpy(bank.data(), bytes_at(function.module->constants), bank.size());
   std::fputs(emulate(function.module->image, std::move(launch)).c_str(), stdout);
   if (has_modifier(*function.image, "WRONG")) *bytes_at(first_pointer) ^= 1;
+  if (has_modifier(*function.image, "RARE") && !std::exchange(was_rare, true)) *bytes_at(first_pointer) ^= 1;
   if (has_modifier(*function.image, "VARY")) std::memcpy(bytes_at(first_pointer), &++varied, sizeof varied);
 }
 
