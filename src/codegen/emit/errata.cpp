@@ -50,7 +50,7 @@ void prepend(Listing& listing, std::initializer_list<isa::Instruction> prologue)
 
 }  // namespace
 
-void delay_warpgroup_start(std::span<Listing> listings) {
+void delay_warpgroup_start(std::span<Listing> listings, cubin::Function& image) {
   const auto uses_warpgroup = [](const Listing& each) { return std::ranges::any_of(each.code, needs_warpgroup); };
   if (std::ranges::none_of(listings, uses_warpgroup) || !may_need_warpgroup_early(listings[0].code)) return;
   // No register holds anything yet.
@@ -61,6 +61,7 @@ void delay_warpgroup_start(std::span<Listing> listings) {
           {{.opcode = "LDC"_op, .origin = origin, .operands = {{.reg = kStackPointer}, {.kind = Kind::Const}}},
            {.opcode = "S2UR"_op, .origin = origin, .operands = {scratch, block}},
            {.opcode = "UMOV"_op, .origin = origin, .operands = {scratch, scratch}}});
+  image.registers = std::max<uint32_t>(image.registers, kStackPointer + 1 + kReservedRegisters);
 }
 
 }  // namespace warpsmith::codegen

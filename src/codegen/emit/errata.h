@@ -6,6 +6,6 @@
 namespace warpsmith::codegen {
 
 // Keeps a kernel from starting on an instruction of the whole warpgroup. The kernel's listing comes first.
-void delay_warpgroup_start(std::span<Listing> listings);
+void delay_warpgroup_start(std::span<Listing> listings, cubin::Function& image);
 
 }  // namespace warpsmith::codegen

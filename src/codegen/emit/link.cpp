@@ -84,7 +84,7 @@ void add_lines(const ir::SourceMap& source, std::span<const isa::Instruction> co
 }  // namespace
 
 void link(std::span<Listing> listings, const Plan& plan, bool line_info, cubin::Function& image) {
-  if (image.is_kernel) delay_warpgroup_start(listings);
+  if (image.is_kernel) delay_warpgroup_start(listings, image);
   const std::vector<uint32_t> starts = join(listings);
   std::vector<isa::Instruction>& code = listings[0].code;
   const bool is_whole_program = !plan.relocatable || (image.is_kernel && !plan.calls_driver);
