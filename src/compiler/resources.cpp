@@ -116,7 +116,7 @@ void describe_resources(const codegen::Plan& plan, CompiledKernel& out) {
     image.registers = std::max(image.registers, std::min<uint32_t>(plan.tuning.reserve, most));
   }
   // With setmaxnreg, what is declared is what the launch starts with.
-  if (plan.footprints[0].budget.resizes()) image.registers = plan.max_registers;
+  if (plan.footprints[0].budget.resizes()) image.registers = image.max_registers = plan.max_registers;
   if (plan.relocatable) {
     constexpr uint32_t kRealignmentBytes = 8;
     image.frame_bytes = image.stack_bytes + (image.is_kernel || image.stack_bytes == 0 ? 0 : kRealignmentBytes);
