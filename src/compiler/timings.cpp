@@ -22,8 +22,10 @@ void Timings::add(const Timings& other) {
 }
 
 std::string Timings::table() const {
+  size_t width = 0;
+  for (const auto& [name, time] : totals_) width = std::max(width, name.size());
   std::string text;
-  for (const auto& [name, time] : totals_) text += fmt::format("{:<12}{:>10} us\n", name, time.count() / 1000);
+  for (const auto& [name, time] : totals_) text += fmt::format("{:<{}}{:>10} us\n", name, width, time.count() / 1000);
   return text;
 }
 
