@@ -77,13 +77,13 @@ class OperandWriter {
   int place_ = 0;
 };
 
-void add_samples(const std::string& text, std::vector<std::string>& lines) {
+void add_samples(const std::string& text, Level level, std::vector<std::string>& lines) {
   const Spelling spelling = classify(text, {});
   Signatures signatures;
   try {
-    signatures.add(spelling, {kNewestLevel}, {});
+    signatures.add(spelling, {level}, {});
   } catch (const Error&) {
-    return;  // a combination that constraints.cpp rules out
+    return;  // a combination that constraints.cpp rules out, or one that is too new
   }
   for (const Range signature : signatures.of(0)) {
     OperandWriter writer(spelling);
@@ -96,7 +96,7 @@ void add_samples(const std::string& text, std::vector<std::string>& lines) {
 
 }  // namespace
 
-std::vector<std::string> sample_instructions(size_t per_form) {
+std::vector<std::string> sample_instructions(size_t per_form, Level level) {
   std::mt19937 random(per_form);
   std::set<std::string> spellings;
   for (const Form& form : all_forms()) {
@@ -107,7 +107,7 @@ std::vector<std::string> sample_instructions(size_t per_form) {
     }
   }
   std::vector<std::string> lines;
-  for (const std::string& text : spellings) add_samples(text, lines);
+  for (const std::string& text : spellings) add_samples(text, level, lines);
   return lines;
 }
 

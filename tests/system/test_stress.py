@@ -30,6 +30,13 @@ def test_the_interpreter_agrees_with_ptxas(stress, warpsmith, ptxas, tmp_path):
     assert "40 passed" in warpsmith("replay", tmp_path, "--compiler", ptxas.path, "--on", "cpu").stdout
 
 
+def test_programs_with_any_arithmetic_compile_here_and_under_ptxas(stress, warpsmith_ptxas, ptxas, tmp_path):
+    stress("generate", tmp_path, "--count", 20, "--any-arithmetic")
+    (module,) = tmp_path.glob("*.ptx")
+    warpsmith_ptxas("-arch=sm_90a", "--validate", module, "-o", tmp_path / "ours.cubin")
+    ptxas("-arch=compute_90a", module)
+
+
 def test_reducing_keeps_the_fault_and_little_else(stress, tmp_path):
     has_no_stores = f"! grep -q st.global.v4 {shlex.quote(str(tmp_path))}/k5.ptx"
     lines = stress("reduce", tmp_path, "--seed", 5, "--command", has_no_stores).stdout.splitlines()

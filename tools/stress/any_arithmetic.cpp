@@ -8,6 +8,9 @@
 namespace warpsmith::stress {
 namespace {
 
+// That of a program's header. Newer forms would stop ptxas, which is the only judge of these programs.
+constexpr ptx::Level kLevel{.version = 87, .sm = 90, .specific = true};
+
 std::vector<std::vector<std::string>> make_recipes() {
   // Floating point and conversions are where one instruction's modifiers fold into the next.
   const std::regex wanted(R"(^(cvt\.|testp|copysign|(\w+)(?=\S*\.b?f(16|32|64))).*)");
@@ -18,7 +21,7 @@ std::vector<std::vector<std::string>> make_recipes() {
       {std::regex(R"(%f64_\d+)"), "$$g"},     {std::regex(R"(\|%pred_\d+)"), "|$$p1"},
       {std::regex(R"(%pred_\d+)"), "$$p"}};
   std::map<std::string, std::vector<std::string>> by_opcode;
-  for (std::string line : ptx::sample_instructions(24)) {
+  for (std::string line : ptx::sample_instructions(24, kLevel)) {
     if (!std::regex_match(line, wanted) || std::regex_search(line, unwanted)) continue;
     for (const auto& [pattern, blank] : pools) line = std::regex_replace(line, pattern, blank);
     const char* guard = line.starts_with("testp") ? "" : "$? ";  // ptxas 13.0 loses the guard of testp
