@@ -42,8 +42,9 @@ std::optional<int> Event::wait(Seconds patience) const {
   constexpr auto kSpin = std::chrono::milliseconds(2);
   constexpr auto kNap = std::chrono::microseconds(100);
   for (const auto start = std::chrono::steady_clock::now();;) {
-    if (const int status = driver_.attempt("cuEventQuery", handle); status != kNotReady) return status;
+    // The clock is read first, or a thread that was suspended after asking would give up on work that has finished.
     const auto waited = std::chrono::steady_clock::now() - start;
+    if (const int status = driver_.attempt("cuEventQuery", handle); status != kNotReady) return status;
     if (waited >= patience) return std::nullopt;
     if (waited > kSpin) std::this_thread::sleep_for(kNap);
   }

@@ -171,8 +171,7 @@ def test_a_differing_launch_is_saved_with_nvidias_results(audit, warpsmith, tmp_
 def test_the_table_is_ordered_by_share_of_time(audit):
     audit("chase", *["bump"] * 40)
     assert [(row["kernel"], row["launches"]) for row in audit.rows.values()] == [("bump", 40), ("chase", 1)]
-    # The host's delay in queueing a sampled launch is taken off its time, so the share is an estimate.
-    assert audit.rows["bump"]["share"] == pytest.approx(40 / 41, abs=0.05)
+    assert audit.rows["bump"]["share"] == pytest.approx(40 / 41, abs=0.01)
     assert audit.rows["bump"]["speedup"] == 1
 
 

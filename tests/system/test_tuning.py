@@ -171,13 +171,13 @@ def test_tune_resumes(tune, store):
 @pytest.mark.parametrize(
     ("trouble", "said"),
     [
-        ("FAULT", "prefetch=256 failed, and will be left out: cuEventRecord: an illegal memory access"),
-        ("HANG", "prefetch=256 failed, and will be left out: took over 3 s"),
+        ("FAULT", "prefetch=256 failed, and will be left out: cuCtxSynchronize: an illegal memory access"),
+        ("HANG", "prefetch=256 failed, and will be left out: took over 6 s"),
         ("WRONG", "left out for a hazard or other results: prefetch=256"),
     ],
 )
 def test_tune_goes_on_without_a_bad_candidate(tune, tmp_path, trouble, said):
-    out = tune(tmp_path, "--timeout", 0, seconds=2 if trouble == "HANG" else 60, FAST="LTC128B", **{trouble: FAST})
+    out = tune(tmp_path, "--timeout", 0, seconds=5 if trouble == "HANG" else 60, FAST="LTC128B", **{trouble: FAST})
     assert said in out and out.count("failed") <= 1
     assert "choices prefetch=128\n" in entry_of(tmp_path).read_text()
 

@@ -5,6 +5,7 @@
 // and half of that if it has the modifier named in FAST. One with the modifier in FAULT faults, one with that in WRONG
 // leaves another result, and one with that in HANG never ends. One with that in VARY never leaves the same result
 // twice, and one with that in RARE leaves another only the first time. The GPU has FREE bytes of memory to spare.
+// It seems to be busy when an event is first asked after, so nobody corrects that clock by the host's.
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -61,6 +62,11 @@ struct Node {
   std::vector<void*> arguments;
 };
 using Graph = std::deque<Node>;  // a chain
+
+struct Event {
+  double time = 0;
+  bool was_asked_after = false;
+};
 
 // The first buffer is for learning addresses. One that is empty is free.
 std::vector<Bytes> buffers{Bytes(8)};
@@ -201,7 +207,6 @@ int cuEventDestroy_v2() { return 0; }
 int cuDevicePrimaryCtxRelease_v2() { return 0; }
 int cuThreadExchangeStreamCaptureMode() { return 0; }
 int cuCtxRecordEvent() { return status; }
-int cuEventQuery() { return hangs ? kNotReady : status; }
 int cuCtxSynchronize() { return hangs ? pause() : status; }
 int cuDriverGetVersion(int* version) { return give(version, 13000); }
 int cuDeviceGetCount(int* count) { return give(count, 1); }
@@ -280,10 +285,11 @@ int cuMemcpyHtoD_v2(uint64_t to, uint64_t from, size_t size) { return copy(to, f
 int cuMemcpyDtoH_v2(uint64_t to, uint64_t from, size_t size) { return copy(to, from, size); }
 int cuMemcpyDtoDAsync_v2(uint64_t to, uint64_t from, size_t size) { return copy(to, from, size); }
 
-int cuEventCreate(double** event) { return give(event, new double); }
-int cuEventRecord(double* event) { return give(event, now); }
-int cuEventElapsedTime(float* milliseconds, const double* start, const double* end) {
-  return give(milliseconds, static_cast<float>((*end - *start) / 1000));
+int cuEventCreate(Event** event) { return give(event, new Event); }
+int cuEventRecord(Event* event) { return give(event, Event{now}); }
+int cuEventQuery(Event* event) { return !std::exchange(event->was_asked_after, true) || hangs ? kNotReady : status; }
+int cuEventElapsedTime(float* milliseconds, const Event* start, const Event* end) {
+  return give(milliseconds, static_cast<float>((end->time - start->time) / 1000));
 }
 
 int cuModuleLoadData(Module** module, const void* image) { return give(module, load_module(image)); }
