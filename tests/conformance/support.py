@@ -8,6 +8,9 @@ from .suite import Proof, all_cases
 
 ROOT = Path(__file__).resolve().parents[2]
 
+# What came after PTX ISA 9.0 has no ptxas 13.0 to be held against. tests/system/test_newer_ptx.py tests it.
+NEWER = {"clmad", "mbarrier.check_layout", "multimem.cp.async.bulk", "multimem.cp.reduce.async.bulk", "tensormap.query"}
+
 INTRODUCTION = """\
 # PTX support
 
@@ -45,7 +48,7 @@ of these, nor the forms of `txq` and `suq` that are compared on nvdisasm only.
 
 def instructions() -> list[str]:
     names = re.findall(r'^OPCODE\(\w+, "(.*)"\)', (ROOT / "src/ptx/opcodes.def").read_text(), re.MULTILINE)
-    return sorted(set(names) - {"sass"})
+    return sorted(set(names) - {"sass", *NEWER})
 
 
 def instruction_of(spelling: str, names: list[str]) -> str:
