@@ -21,6 +21,7 @@ inline bool is_variadic(const ptx::Module& module, ptx::Range parameters) {
   return parameters.count != 0 && is_unsized(module.variables[parameters[parameters.count - 1]]);
 }
 
+constexpr uint32_t words_in(uint64_t bytes) { return static_cast<uint32_t>((bytes + 3) / 4); }
 uint32_t words_of(const ptx::Variable& variable);
 uint32_t words_of(const ptx::Module& module, ptx::Range range);
 

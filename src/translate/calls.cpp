@@ -1,7 +1,7 @@
 // Entering and leaving functions, inlined or not. Arguments and results travel as lists of words.
 //
 // Precondition: for inlining, the callee is on no cycle of calls and has no dynamic stack, so its variables can take
-// the top of its caller's frame for the length of the call. program.cpp decides that.
+// the top of its caller's frame for the length of the call. inlining.cpp decides that.
 #include <algorithm>
 #include <utility>
 
@@ -14,6 +14,7 @@ namespace {
 constexpr uint32_t kMaxFrameBytes = 512 * 1024;
 // A longer list of arguments or results stays in the caller's frame, and its address is passed instead.
 constexpr size_t kMaxRegisterWords = 12;
+constexpr size_t kRegistersPerInstruction = 8;  // declared, past which most of them are taken to be unused
 
 void to_words(Translator& t, Value value, std::vector<Value>& words) {
   if (t.type(value) == Type::B64) {
@@ -22,6 +23,15 @@ void to_words(Translator& t, Value value, std::vector<Value>& words) {
   } else {
     words.push_back(t.type(value) == Type::Pred ? t.select(value, t.b32(1), t.b32(0)) : value);
   }
+}
+
+size_t input_words(Source callee) {
+  return words_of(*callee.module, callee.function->parameters) + (callee.dispatches != nullptr ? 1 : 0);
+}
+
+size_t output_words(Source callee) {
+  return callee.dispatches != nullptr ? callee.dispatches->result_words
+                                      : words_of(*callee.module, callee.function->results);
 }
 
 }  // namespace
@@ -71,7 +81,8 @@ void Translator::enter(Frame& frame) {
   for (const ptx::RegisterGroup& group : function.register_groups) {
     if (group.type == ptx::Type::B128) frame.register_parts = 2;
   }
-  frame.registers = variables.add(function.registers.size() * frame.register_parts);
+  if (function.registers.size() <= kRegistersPerInstruction * function.instructions.size())
+    frame.registers = variables.add(function.registers.size() * frame.register_parts);
   const bool is_users = &frame.module == &kernel.program.module;
   if (is_users && kernel.program.functions[&function - frame.module.functions.data()].dynamic_stack) {
     f.dynamic_stack = true;
@@ -153,19 +164,27 @@ std::vector<Value> Translator::invoke(std::span<const Value> arguments) {
 void Translator::translate_body(Source source) {
   Frame frame{*source.module, *source.function};
   block = f.add_block();
-  enter(frame);
+  if (source.dispatches == nullptr) {
+    enter(frame);
+  } else {
+    frame_ = &frame;
+    reserve(frame.stack_top, kernel.outgoing_bytes, 4);
+  }
   if (source.function->is_entry) {
     run_body();
     if (block != ir::kNoBlock) finish(Op::Exit);
   } else if (f.exported) {
     translate_exported();
   } else {
-    const size_t inputs = words_of(frame.module, frame.function.parameters);
+    const size_t inputs = input_words(source);
     const bool far_inputs = inputs > kMaxRegisterWords;
-    const bool far_outputs = words_of(frame.module, frame.function.results) > kMaxRegisterWords;
+    const bool far_outputs = output_words(source) > kMaxRegisterWords;
     const auto passed =
         append_for_words(*this, Op::Arguments, 0, {}, (far_inputs ? 1 : inputs) + (far_outputs ? 1 : 0));
-    const auto results = invoke(far_inputs ? load_words_at(*this, passed[0], inputs) : passed);
+    const auto arguments = far_inputs ? load_words_at(*this, passed[0], inputs) : passed;
+    const auto results = source.dispatches != nullptr
+                             ? dispatch(*source.dispatches, std::span(arguments).first(inputs), frame.function.location)
+                             : invoke(arguments);
     if (block != ir::kNoBlock) {
       if (far_outputs) store_words(*this, passed.back(), results);
       finish(Op::Return, far_outputs ? std::span<const Value>() : results);
@@ -178,8 +197,8 @@ void Translator::translate_body(Source source) {
 std::vector<Value> Translator::call_subroutine(Source callee, std::vector<Value> arguments) {
   const bool from_library = callee.module != &kernel.program.module;
   f.blocks[block].cold |= from_library;
-  const size_t outputs = words_of(*callee.module, callee.function->results);
-  arguments.resize(words_of(*callee.module, callee.function->parameters), f.undefined(Type::B32));
+  const size_t outputs = output_words(callee);
+  arguments.resize(input_words(callee), f.undefined(Type::B32));
   uint32_t top = frame_->stack_top;
   if (arguments.size() > kMaxRegisterWords) {
     const Value address = frame_address(reserve(top, 4 * arguments.size(), 4));
@@ -229,6 +248,57 @@ std::vector<Value> Translator::call(ptx::FunctionId id, std::span<const Value> a
   return results;
 }
 
+std::vector<Value> Translator::call_or_trap(ptx::FunctionId id, std::span<const Value> arguments, Location location) {
+  const uint32_t top = frame_->stack_top;
+  std::vector<Value> results = call(id, arguments, location);
+  frame_->stack_top = top;
+  if (block != ir::kNoBlock && never_returns(frame_->module.functions[id])) finish(Op::Trap);
+  return results;
+}
+
+// The first argument is the pointer. It is compared with each callee's.
+std::vector<Value> Translator::dispatch(const CallGroup& group, std::span<const Value> arguments, Location location) {
+  if (group.callees.empty()) {
+    finish(Op::Trap);
+    return {};
+  }
+  std::vector<uint32_t> keys;
+  std::vector<ir::BlockId> blocks;
+  for (const ptx::FunctionId id : group.callees) {
+    keys.push_back(function_pointer(frame_->module, id));
+    blocks.push_back(f.add_block());
+  }
+  const ir::BlockId after = f.add_block();
+  const ir::VariableId first_result = variables.add(group.result_words);
+  branch_table(arguments[0], keys, blocks);
+  for (size_t i = 0; i < blocks.size(); ++i) {
+    start(blocks[i]);
+    const std::vector<Value> own = call_or_trap(group.callees[i], arguments.subspan(1), location);
+    std::span<const Value> rest = own;
+    for (uint32_t word = 0; word < group.result_words && block != ir::kNoBlock; ++word)
+      variables.write(first_result + word, take(*this, rest));
+    jump(after);
+  }
+  start(after);
+  std::vector<Value> results(group.result_words);
+  for (uint32_t word = 0; word < results.size(); ++word) results[word] = variables.read(first_result + word, Type::B32);
+  return results;
+}
+
+std::vector<Value> Translator::call_through(Value pointer, const ptx::Targets& targets, std::vector<Value> arguments,
+                                            Location location) {
+  if (kernel.program.relocatable) {
+    std::vector<Value> results = call_by_pointer(resize(pointer, Type::B64), targets, arguments);
+    if (targets.noreturn) finish(Op::Trap);
+    return results;
+  }
+  kernel.kernel.calls_through_pointer = true;
+  const CallGroup& group = kernel.program.call_groups[kernel.program.group_numbers.at(&targets)];
+  arguments.insert(arguments.begin(), resize(pointer, Type::B32));
+  if (!group.has_dispatcher) return dispatch(group, arguments, location);
+  return call_subroutine({&frame_->module, &group.dispatcher, &group}, std::move(arguments));
+}
+
 void Translator::call_statement(const Statement& s) {
   branch_on_guard();
   std::vector<Value> arguments;
@@ -241,46 +311,19 @@ void Translator::call_statement(const Statement& s) {
     argument.kind == ptx::OperandKind::Variable ? read_variable(argument.id, arguments) : read_all(argument, values);
     for (const Value value : values) to_words(*this, value, arguments);
   }
-  const auto take_results = [&](const std::vector<Value>& results, bool noreturn) {
-    if (block == ir::kNoBlock) return;
-    if (noreturn) return finish(Op::Trap);
-    std::span<const Value> rest = results;
-    for (const ptx::Operand& result : elements(s[0])) {
-      if (result.kind == ptx::OperandKind::Variable) write_variable(result.id, rest);
-      if (result.kind == ptx::OperandKind::Variable) continue;
-      for (const ptx::Operand& element : elements(result)) {
-        if (element.kind == ptx::OperandKind::Register) take_register(element.id, rest);
-      }
+  const std::vector<Value> results =
+      s[1].kind == ptx::OperandKind::Function
+          ? call_or_trap(s[1].id, arguments, s.location)
+          : call_through(read(s[1]), frame_->function.targets[s[3].id], std::move(arguments), s.location);
+  if (block == ir::kNoBlock) return;
+  std::span<const Value> rest = results;
+  for (const ptx::Operand& result : elements(s[0])) {
+    if (result.kind == ptx::OperandKind::Variable) write_variable(result.id, rest);
+    if (result.kind == ptx::OperandKind::Variable) continue;
+    for (const ptx::Operand& element : elements(result)) {
+      if (element.kind == ptx::OperandKind::Register) take_register(element.id, rest);
     }
-  };
-  const auto call_one = [&](ptx::FunctionId id) {
-    const uint32_t top = frame_->stack_top;
-    take_results(call(id, arguments, s.location), frame_->module.functions[id].noreturn);
-    frame_->stack_top = top;
-  };
-  if (s[1].kind == ptx::OperandKind::Function) return call_one(s[1].id);
-
-  const ptx::Targets& targets = frame_->function.targets[s[3].id];
-  if (kernel.program.relocatable) {
-    return take_results(call_by_pointer(resize(read(s[1]), Type::B64), targets, arguments), targets.noreturn);
   }
-  const std::vector<ptx::FunctionId> candidates = possible_callees(frame_->module, targets);
-  kernel.kernel.calls_through_pointer = true;
-  if (candidates.empty()) return finish(Op::Trap);
-  std::vector<uint32_t> keys;
-  std::vector<ir::BlockId> blocks;
-  for (const ptx::FunctionId id : candidates) {
-    keys.push_back(function_pointer(frame_->module, id));
-    blocks.push_back(f.add_block());
-  }
-  const ir::BlockId after = f.add_block();
-  branch_table(resize(read(s[1]), Type::B32), keys, blocks);
-  for (size_t i = 0; i < candidates.size(); ++i) {
-    start(blocks[i]);
-    call_one(candidates[i]);
-    jump(after);
-  }
-  start(after);
 }
 
 InplaceVector<Value, 4> Translator::expand(std::string_view name, std::initializer_list<Value> arguments) {

@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include "support/hash_map.h"
+#include "translate/abi.h"
 #include "translate/translator.h"
 
 namespace warpsmith::translate {
@@ -27,7 +29,9 @@ struct Translator::Frame {
   const ptx::Function& function;
   Frame* caller = nullptr;
   uint32_t stack_top = 0;  // the end of its part of the frame
-  ir::VariableId registers = 0;
+  // The variable of its first register. If it declares more than it can use, each gets one when it is first named.
+  std::optional<ir::VariableId> registers;
+  HashMap<ptx::RegisterId, ir::VariableId> named_registers;
   uint32_t register_parts = 1;  // 2 if any register is a .b128
   std::vector<Place> places;    // parameters, results, locals, then in a kernel the module's locals
   std::vector<ir::BlockId> labels;
@@ -45,8 +49,6 @@ struct Translator::Frame {
     return caller != nullptr ? caller->place(id) : Place{};
   }
 };
-
-constexpr uint32_t words_in(uint64_t bytes) { return static_cast<uint32_t>((bytes + 3) / 4); }
 
 // Lays out the elements of a source as memory would hold them, and the reverse.
 Words join(Translator& t, const ptx::Operand& source);

@@ -121,6 +121,12 @@ uint32_t stack_alignment(const Program& program, const std::set<ptx::FunctionId>
   return kLeast;
 }
 
+bool is_recursive(const Program& program, Source source) {
+  if (source.dispatches != nullptr) return source.dispatches->recursive;
+  return source.module == &program.module &&
+         program.functions[source.function - program.module.functions.data()].recursive;
+}
+
 void bound_block(const ptx::Function& entry, ir::Function& function) {
   if (entry.reqntid) {
     function.max_block = *entry.reqntid;
@@ -176,6 +182,7 @@ Kernel translate_kernel(const Program& program, ptx::FunctionId entry) {
     const auto [next, origin] = scope.pending[i];
     ir::Function& function = *kernel.functions.emplace_back(std::make_unique<ir::Function>());
     function.name = next.function->name;
+    if (next.dispatches != nullptr) function.name += std::to_string(next.dispatches - program.call_groups.data());
     function.target = &program.target;
     function.is_kernel = i == 0 && source.is_entry;
     function.exported = i == 0 && !source.is_entry;
@@ -185,8 +192,7 @@ Kernel translate_kernel(const Program& program, ptx::FunctionId entry) {
     function.has_mbarriers = program.has_mbarriers;
     function.lockstep = program.module.target.sm < kFirstIndependentTarget;
     function.slow_path = next.module != &program.module;
-    function.recursive =
-        i != 0 && !function.slow_path && program.functions[next.function - program.module.functions.data()].recursive;
+    function.recursive = i != 0 && is_recursive(program, next);
     function.insts.reserve(next.function->instructions.size() * 2 + 32);
     bound_block(source, function);
     Translator translator(scope, function);

@@ -12,6 +12,7 @@ namespace warpsmith::translate {
 struct Source {
   const ptx::Module* module;
   const ptx::Function* function;
+  const CallGroup* dispatches = nullptr;  // if it is that group's dispatcher
 };
 
 class KernelScope {
@@ -45,6 +46,10 @@ inline bool is_common(const ptx::Variable& variable) {
 cubin::Linkage linkage_of(ptx::Linkage linkage);
 std::string symbol_of(const ptx::Module& module, ptx::VariableId id);
 bool is_driver_function(std::string_view name);
+// nvcc does not always say so of a failed assertion.
+inline bool never_returns(const ptx::Function& function) {
+  return function.noreturn || (!function.defined && function.name == "__assertfail");
+}
 ptx::FunctionId resolve_alias(const ptx::Module& module, ptx::FunctionId id);
 // What an indirect call may reach, in ascending order and with no alias.
 std::vector<ptx::FunctionId> possible_callees(const ptx::Module& module, const ptx::Targets& targets);

@@ -170,7 +170,7 @@ std::vector<Value> Translator::call_by_name(ptx::FunctionId id, std::span<const 
                                        ? kernel.symbol(cubin::RelocationType::Call, std::string(function.name))
                                        : program.functions[id].address_slot,
                           .external = 1,
-                          .never_returns = function.noreturn && of_driver,
+                          .never_returns = never_returns(function) && of_driver,
                           .of_driver = of_driver};
   return call_linked(callee, {}, {program.module, function.parameters, function.results}, arguments);
 }

@@ -1,17 +1,14 @@
-// Decides, for a whole module, where variables live and which functions are inlined.
+// Decides, for a whole module, where variables live and who calls whom.
 #include <algorithm>
+#include <set>
 
 #include "translate/abi.h"
 #include "translate/families.h"
+#include "translate/inlining.h"
 #include "translate/kernel_scope.h"
 
 namespace warpsmith::translate {
 namespace {
-
-// Inlining is bounded so that code grows no faster than its source, and the translator's recursion stays shallow.
-constexpr uint64_t kAlwaysInlinedSize = 100;
-constexpr uint64_t kMaxInlinedCopiesSize = 3000;
-constexpr uint32_t kMaxInlineHeight = 48;
 
 bool is_generic_access(const ptx::Spelling& spelling) {
   using enum ptx::Opcode;
@@ -60,7 +57,7 @@ class Planner {
     for (ptx::FunctionId id = 0; id < module_.functions.size(); ++id) scan(id);
     if (image_.bank4.bytes.size() > cubin::kBankBytes)
       fail("the module uses more than {} global variables", cubin::kBankBytes / 8);
-    choose_inlining();
+    choose_inlining(program_, sites_);
     return std::move(program_);
   }
 
@@ -147,8 +144,21 @@ class Planner {
     facts.dynamic_stack |= signature.stack_alignment > kStackAlignment;
   }
 
+  uint32_t group_of(const ptx::Targets& targets, const ptx::Function& caller) {
+    std::vector<uint32_t> words;
+    for (const ptx::Variable& parameter : targets.parameters.of(module_.variables))
+      words.insert(words.end(), {words_in(parameter.size), words_of(parameter)});
+    const auto [place, added] = groups_.try_emplace({targets.ids, std::move(words)}, program_.call_groups.size());
+    if (!added) return place->second;
+    CallGroup& group = program_.call_groups.emplace_back();
+    group.callees = possible_callees(module_, targets);
+    for (const ptx::FunctionId id : group.callees)
+      group.result_words = std::max(group.result_words, words_of(module_, module_.functions[id].results));
+    group.dispatcher = {.name = "__dispatch", .location = caller.location, .parameters = targets.parameters};
+    return place->second;
+  }
+
   void note_callee(ptx::FunctionId id, uint32_t rest, Program::FunctionFacts& facts) {
-    id = resolve_alias(module_, id);
     const ptx::Function& callee = module_.functions[id];
     if (program_.relocatable || !callee.defined)
       note_arguments({module_, callee.parameters, callee.results}, rest, facts);
@@ -166,10 +176,22 @@ class Planner {
     const bool ends_in_variable = !arguments.empty() && arguments.back().kind == ptx::OperandKind::Variable;
     const auto rest = static_cast<uint32_t>(
         align_up(ends_in_variable ? module_.variables[arguments.back().id].size : kWidestRegister, 4));
-    if (operands[1].kind == ptx::OperandKind::Function) return note_callee(operands[1].id, rest, facts);
+    if (operands[1].kind == ptx::OperandKind::Function) {
+      const ptx::FunctionId callee = resolve_alias(module_, operands[1].id);
+      if (module_.functions[callee].defined) sites_.back().direct.push_back(callee);
+      return note_callee(callee, rest, facts);
+    }
     const ptx::Targets& targets = caller.targets[operands[3].id];
     if (program_.relocatable) return note_arguments({module_, targets.parameters, targets.results}, rest, facts);
-    for (const ptx::FunctionId callee : possible_callees(module_, targets)) note_callee(callee, rest, facts);
+    const uint32_t number = program_.group_numbers[&targets] = group_of(targets, caller);
+    CallGroup& group = program_.call_groups[number];
+    ++group.sites;
+    sites_.back().groups.push_back(number);
+    const bool is_new = groups_seen_.insert(number).second;
+    // The driver's functions take what a site passes on the stack, which may differ from site to site.
+    for (const ptx::FunctionId callee : group.callees) {
+      if (is_new || !module_.functions[callee].defined) note_callee(callee, rest, facts);
+    }
   }
 
   void note_gradient(const std::optional<DriverCall>& call, Program::FunctionFacts& facts) {
@@ -186,6 +208,8 @@ class Planner {
     const ptx::Function& function = module_.functions[id];
     Program::FunctionFacts& facts = program_.functions[id];
     if (function.unified) refuse_unified(function.name, function.location);
+    sites_.emplace_back();
+    groups_seen_.clear();
     if (program_.relocatable && (function.address_taken || function.linkage != ptx::Linkage::Internal)) {
       program_.functions[resolve_alias(module_, id)].exposed = true;
     }
@@ -213,42 +237,13 @@ class Planner {
     }
   }
 
-  // Works up from the leaves of the call graph. What that never reaches is recursive, or calls something that is.
-  void choose_inlining() {
-    const size_t count = module_.functions.size();
-    std::vector<std::vector<ptx::FunctionId>> callers(count);
-    std::vector<uint64_t> size(count);
-    std::vector<uint32_t> waiting(count), height(count);
-    std::vector<ptx::FunctionId> ready;
-    for (ptx::FunctionId id = 0; id < count; ++id) {
-      for (const ptx::FunctionId callee : program_.functions[id].callees) callers[callee].push_back(id);
-      waiting[id] = static_cast<uint32_t>(program_.functions[id].callees.size());
-      size[id] = module_.functions[id].instructions.size();
-      program_.functions[id].recursive = true;
-      if (waiting[id] == 0) ready.push_back(id);
-    }
-    while (!ready.empty()) {
-      const ptx::FunctionId id = ready.back();
-      ready.pop_back();
-      Program::FunctionFacts& facts = program_.functions[id];
-      const uint64_t copies = callers[id].size() + (facts.exposed ? 1 : 0);
-      const bool replaceable = program_.relocatable && module_.functions[id].linkage == ptx::Linkage::Weak;
-      facts.recursive = false;
-      const bool needs_kernels_frame = !module_.module_locals.empty();
-      facts.inlined = !facts.dynamic_stack && !replaceable && height[id] < kMaxInlineHeight &&
-                      (needs_kernels_frame || copies == 1 || size[id] <= kAlwaysInlinedSize ||
-                       size[id] * copies <= kMaxInlinedCopiesSize);
-      for (const ptx::FunctionId caller : callers[id]) {
-        if (facts.inlined) size[caller] += size[id];
-        if (facts.inlined) height[caller] = std::max(height[caller], height[id] + 1);
-        if (--waiting[caller] == 0) ready.push_back(caller);
-      }
-    }
-  }
-
   const ptx::Module& module_;
   cubin::Module& image_;
   Program program_;
+  std::vector<CallSites> sites_;    // by function, so far
+  std::set<uint32_t> groups_seen_;  // in the last of those
+  // By the callees that are listed, and the words that each parameter fills and is passed in.
+  std::map<std::pair<std::vector<uint32_t>, std::vector<uint32_t>>, uint32_t> groups_;
 };
 
 }  // namespace

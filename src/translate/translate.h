@@ -30,6 +30,18 @@ class PtxSourceMap final : public ir::SourceMap {
   const ptx::Module& module_;
 };
 
+// In a whole program, the calls through a pointer that may reach the same functions with the same arguments. Each
+// compares the pointer and makes a direct call. Where many sites have many callees, one subroutine does so for them
+// all.
+struct CallGroup {
+  std::vector<ptx::FunctionId> callees;  // in ascending order
+  uint32_t result_words = 0;             // of the callee that has most
+  uint64_t sites = 0;
+  bool recursive = false;  // some callee is
+  bool has_dispatcher = false;
+  ptx::Function dispatcher;  // which has the sites' parameters and no body. It takes the pointer before them
+};
+
 // What is decided for a whole module before any kernel: where its variables live, and who calls whom.
 struct Program {
   struct FunctionFacts {
@@ -49,6 +61,8 @@ struct Program {
   const target::Target& target;
   PtxSourceMap source{module};
   std::vector<FunctionFacts> functions;
+  std::vector<CallGroup> call_groups;
+  std::map<const ptx::Targets*, uint32_t> group_numbers;
   // By variable: a constant's offset in bank 3, or the offset in bank 4 of a global's address.
   std::vector<uint32_t> places;
   uint32_t constant_bytes = 0;                           // of bank 3

@@ -32,14 +32,20 @@ ir::Space space_of(ptx::Space space) {
 Translator::Translator(KernelScope& scope, ir::Function& function)
     : Builder(function), variables(*this), kernel(scope), carry_(variables.add()) {}
 
+ir::VariableId Translator::variable_of(ptx::RegisterId id) {
+  if (frame_->registers) return *frame_->registers + id * frame_->register_parts;
+  const auto [place, added] = frame_->named_registers.try_emplace(id);
+  if (added) place.value() = variables.add(frame_->register_parts);
+  return place->second;
+}
+
 Value Translator::read_register(ptx::RegisterId id, uint32_t part) {
   const ptx::Type declared = frame_->function.registers[id];
-  return variables.read(frame_->registers + id * frame_->register_parts + part,
-                        declared == ptx::Type::B128 ? Type::B64 : type_of(declared));
+  return variables.read(variable_of(id) + part, declared == ptx::Type::B128 ? Type::B64 : type_of(declared));
 }
 
 void Translator::write_register(ptx::RegisterId id, Value value, uint32_t part) {
-  assign(frame_->registers + id * frame_->register_parts + part, value);
+  assign(variable_of(id) + part, value);
 }
 
 void Translator::assign(ir::VariableId variable, Value value) {

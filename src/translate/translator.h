@@ -107,6 +107,7 @@ class Translator : public ir::Builder {
   bool control(const Statement& s);
 
   // translator.cpp
+  ir::VariableId variable_of(ptx::RegisterId id);
   Value read_register(ptx::RegisterId id, uint32_t part = 0);
   void write_register(ptx::RegisterId id, Value value, uint32_t part = 0);
   void assign(ir::VariableId variable, Value value);
@@ -133,6 +134,10 @@ class Translator : public ir::Builder {
   // calls.cpp
   void call_statement(const Statement& s);
   std::vector<Value> call(ptx::FunctionId id, std::span<const Value> arguments, Location location);
+  std::vector<Value> call_or_trap(ptx::FunctionId id, std::span<const Value> arguments, Location location);
+  std::vector<Value> call_through(Value pointer, const ptx::Targets& targets, std::vector<Value> arguments,
+                                  Location location);
+  std::vector<Value> dispatch(const CallGroup& group, std::span<const Value> arguments, Location location);
   std::vector<Value> call_subroutine(Source callee, std::vector<Value> arguments);
   std::vector<Value> pass_rest_by_address(const ptx::Function& callee, std::span<const Value> arguments);
   void enter(Frame& frame);

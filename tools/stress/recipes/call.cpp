@@ -23,6 +23,9 @@ constexpr std::string_view kPointerCalls[] = {
     "mov.u64 $d1, $(lone-callee); mov.u64 $d2, $(lone-callee); selp.b64 $d3, $d1, $d2, $p; $(call-pointer)",
     "mov.u64 $d1, $(callee); mov.u64 $d2, $(callee); setp.lt.s32 $p1, $u, $U; selp.b64 $d3, $d1, $d2, $p1;"
     "$(call-pointer)",
+    // So many sites share a dispatcher.
+    "mov.u64 $d1, $(lone-callee); mov.u64 $d2, $(lone-callee); $(count 17..20) setp.ne.u32 $p1, %never, 1;"
+    "$(each selp.b64 $d3, $d1, $d2, $p; <|@$p1 bra $L2#;|@$p1 bra $L2#;|@$p1 bra $L2#;> $(call-pointer) $L2#:)",
 };
 
 // The table holds a function, another, and an alias of the first. The list of targets leaves the alias out.
