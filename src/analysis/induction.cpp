@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "analysis/loops.h"
 #include "ir/evaluate.h"
 #include "ir/patterns.h"
 
@@ -16,6 +15,8 @@ namespace relation = ir::relation;
 
 // Within this nothing wraps, in either width.
 constexpr int64_t kSmall = 1 << 30;
+constexpr int64_t kMaxCountingStep = 1 << 20;  // so that a few steps fit in any width
+constexpr int kMaxSumDepth = 3;
 
 std::optional<int64_t> small_constant(const ir::Function& f, Value value) {
   const int64_t number = ir::sign_extend(f[value].bits(), ir::bits_of(f[value].type));
@@ -33,7 +34,44 @@ std::optional<int64_t> count_while(int64_t first, int64_t step, uint8_t holds, i
   return std::max<int64_t>(0, (end - first + step - 1) / step);
 }
 
+// Of a header's phi to which each iteration adds a constant.
+std::optional<int64_t> step_of_phi(const ir::Function& f, Value phi) {
+  const ir::Inst& inst = f[phi];
+  if (inst.op != Op::Phi || !heads_loop(f, inst.block) || f.operands(inst).size() != 2) return std::nullopt;
+  const ir::Inst& next = f[inst.args[Loop(f, inst.block).back_edge]];
+  return next.op == Op::Add && next.args[0] == phi ? small_constant(f, next.args[1]) : std::nullopt;
+}
+
+// How much a sum of counters and invariants grows in each iteration of a loop of one block.
+std::optional<int64_t> step_of(const ir::Function& f, BlockId header, Value value,
+                               int depth) {  // NOLINT(misc-no-recursion): bounded
+  const ir::Inst& inst = f[f.producer(value)];
+  if (inst.block != header) return 0;
+  if (inst.op != Op::Add && inst.op != Op::Sub) return step_of_phi(f, value);
+  if (depth == kMaxSumDepth) return std::nullopt;
+  const auto a = step_of(f, header, inst.args[0], depth + 1), b = step_of(f, header, inst.args[1], depth + 1);
+  return a && b ? std::optional(inst.op == Op::Add ? *a + *b : *a - *b) : std::nullopt;
+}
+
 }  // namespace
+
+std::optional<CountingTest> match_counting_test(const ir::Function& f, const SimpleLoop& loop) {
+  const Value condition = f.blocks[loop.header].condition;
+  const Value inverse = match_invert(f, condition);
+  const ir::Inst& test = f[inverse == Value::None ? condition : inverse];
+  if (test.op != Op::Compare) return std::nullopt;
+  auto holds = static_cast<uint8_t>((test.attribute ^ (loop.repeats_if == (inverse == Value::None) ? 0 : 7)) & 7);
+  Value counter = test.args[0], bound = test.args[1];
+  if (f[f.producer(bound)].block == loop.header) {
+    std::swap(counter, bound);
+    holds = relation::swapped(holds);
+  }
+  const int64_t step = step_of(f, loop.header, counter, 0).value_or(0);
+  if (f[f.producer(bound)].block == loop.header || step == 0 || std::abs(step) > kMaxCountingStep) return std::nullopt;
+  const bool approaches = (holds & ~relation::kEqual) == (step > 0 ? relation::kLess : relation::kGreater);
+  if (holds != relation::kNotEqual && !approaches) return std::nullopt;
+  return CountingTest{counter, bound, step, holds == relation::kNotEqual};
+}
 
 std::optional<TripCount> find_trip_count(const ir::Function& f, BlockId header) {
   if (!heads_loop(f, header)) return std::nullopt;
@@ -66,14 +104,10 @@ std::optional<TripCount> find_trip_count(const ir::Function& f, BlockId header) 
 }
 
 std::optional<Induction> match_induction(const ir::Function& f, Value phi) {
-  const ir::Inst& inst = f[phi];
-  if (inst.op != Op::Phi || !heads_loop(f, inst.block) || f.operands(inst).size() != 2) return std::nullopt;
-  const size_t back = Loop(f, inst.block).back_edge;
-  const ir::Inst& next = f[inst.args[back]];
-  if (next.op != Op::Add || next.args[0] != phi) return std::nullopt;
-  const auto start = small_constant(f, inst.args[1 - back]);
-  const auto step = small_constant(f, next.args[1]);
-  return start && step && *step != 0 ? std::optional(Induction{*start, *step}) : std::nullopt;
+  const int64_t step = step_of_phi(f, phi).value_or(0);
+  if (step == 0) return std::nullopt;
+  const auto start = small_constant(f, f[phi].args[Loop(f, f[phi].block).entry_edge]);
+  return start ? std::optional(Induction{*start, step}) : std::nullopt;
 }
 
 }  // namespace warpsmith::analysis

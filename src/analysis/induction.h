@@ -4,12 +4,12 @@
 //           %next = add %i, 4
 //           branch (cmp<lt> %next, 64), latch, exit      16 iterations
 //
-// Only natural loops with one back edge count, and only constants so small that nothing wraps.
+// Only natural loops with one back edge count. A trip count needs constants so small that nothing wraps.
 #pragma once
 
 #include <optional>
 
-#include "ir/ir.h"
+#include "analysis/loops.h"
 
 namespace warpsmith::analysis {
 
@@ -31,5 +31,14 @@ struct TripCount {
 };
 
 std::optional<TripCount> find_trip_count(const ir::Function& f, ir::BlockId header);
+
+// A test that repeats the loop while a value, which may start anywhere and may wrap, has not reached an invariant.
+struct CountingTest {
+  ir::Value counter, bound;
+  int64_t step;   // of the counter, which is towards the bound
+  bool is_exact;  // it repeats while the two differ, and not while the counter is on one side
+};
+
+std::optional<CountingTest> match_counting_test(const ir::Function& f, const SimpleLoop& loop);
 
 }  // namespace warpsmith::analysis

@@ -9,8 +9,12 @@
 //   while the next four iterations will all run:  body; body; body; body
 //   while one will:                               body
 //
+// Where the test counts, one comparison does for all four: the counter is over three steps from its bound. That may
+// say no when they would run, which only leaves them to the second loop.
+//
 // Precondition: edges are normalised, and the loop has no call. With an unknown count, threads may diverge between the
-// two loops, so the body must not poll or communicate, and what is run ahead must be speculatable.
+// two loops, so the body must not poll or communicate, and what is run ahead must be speculatable. Code
+// that counts on lockstep may communicate through any access, so only loops that wait for loads are unrolled there.
 #include <algorithm>
 #include <utility>
 
@@ -36,6 +40,9 @@ constexpr int64_t kSmallBody = 24;         // for which the counter and the bran
 // For loops of unknown count. One with more loads has enough in flight, or its producer has unrolled it.
 constexpr int kIterationsAhead = 4;
 constexpr int64_t kMaxLoadsAhead = 3;
+// But an outermost loop that does little besides loading is often long, and run by too few warps to hide its waits.
+constexpr int64_t kStreamingSizePerLoad = 10;  // instructions
+constexpr int64_t kMaxStreamedWords = 8;
 constexpr size_t kMaxExitTest = 10;  // phis and instructions that decide whether it repeats
 
 class Unroller : ir::Builder {
@@ -52,7 +59,10 @@ class Unroller : ir::Builder {
       if (factor < 2 && factor != count->iterations) return false;
       unroll(count->iterations, factor);
     } else {
-      if (!waits_for_few_loads(body) || !find_exit_test()) return false;
+      if (!body.behaviours.empty()) return false;
+      counting_ = analysis::match_counting_test(f, loop_);
+      const bool is_small = counting_ && !f.lockstep && body.size <= scaled(kSmallBody);
+      if (!(is_small || waits_for_few_loads(body)) || !find_exit_test()) return false;
       run_ahead();
     }
     return true;
@@ -60,9 +70,12 @@ class Unroller : ir::Builder {
 
  private:
   bool waits_for_few_loads(const LoopBody& body) const {
-    return body.behaviours.empty() && body.loads_overlap && std::ssize(body.loads) <= scaled(kMaxLoadsAhead) &&
-           body.words * kIterationsAhead <= scaled(kMaxWordsInFlight) &&
-           body.size * kIterationsAhead <= scaled(kMaxPartialSize);
+    if (!body.loads_overlap || body.size * kIterationsAhead > scaled(kMaxPartialSize)) return false;
+    const auto loads = std::ssize(body.loads);
+    const bool only_streams = f.blocks[header_].depth == 1 && body.size <= scaled(kStreamingSizePerLoad * loads) &&
+                              body.words <= scaled(kMaxStreamedWords);
+    return only_streams ||
+           (loads <= scaled(kMaxLoadsAhead) && body.words * kIterationsAhead <= scaled(kMaxWordsInFlight));
   }
 
   int64_t choose_factor(int64_t iterations, const LoopBody& body) const {
@@ -145,10 +158,18 @@ class Unroller : ir::Builder {
     return loop_.repeats_if ? condition : invert(condition);
   }
 
-  // Whether all of the next iterations run, if the first does.
-  Value look_ahead(std::vector<Value> state) {
-    Value all = truth(true);
-    for (int i = 1; i < kIterationsAhead; ++i) {
+  // True only if the iteration that was last copied repeats, and so do the next until there are `count`.
+  Value all_repeat(std::vector<Value> state, int count) {
+    Value all = repeats();
+    if (counting_) {
+      const auto [counter, bound, step, is_exact] = *counting_;
+      const Value now = copy_of(counter);
+      const Value distance = step > 0 ? binary(ir::Op::Sub, bound, now) : binary(ir::Op::Sub, now, bound);
+      const Value is_far =
+          compare(ir::relation::kGreater, distance, f.constant(type(now), std::abs(step) * (count - 1)));
+      return is_exact ? is_far : binary(ir::Op::And, all, is_far);
+    }
+    for (int i = 1; i < count; ++i) {
       copy_iteration(exit_test_, state);
       all = binary(ir::Op::And, all, repeats());
     }
@@ -191,13 +212,15 @@ class Unroller : ir::Builder {
     block = loop_.preheader;
     f.blocks[block].successors.clear();
     loop.predecessors.clear();
-    branch(look_ahead(first), fast, before_slow);
+    std::vector<Value> state = first;
+    copy_iteration(exit_test_, state);
+    branch(all_repeat(state, kIterationsAhead - 1), fast, before_slow);
 
     block = fast;
-    std::vector<Value> state = copy_loop(first, kIterationsAhead);
+    state = copy_loop(first, kIterationsAhead);
     const std::vector<Value> from_fast = copies_of(values);
     const Value goes_on = repeats();
-    branch(binary(ir::Op::And, goes_on, look_ahead(state)), fast, after_fast);
+    branch(all_repeat(state, kIterationsAhead), fast, after_fast);
     block = after_fast;
     branch(goes_on, before_slow, header_);
 
@@ -225,6 +248,7 @@ class Unroller : ir::Builder {
   unsigned percent_;
   IdVector<Value, Value>& copies_;
   std::vector<Value> exit_test_;
+  std::optional<analysis::CountingTest> counting_;
 };
 
 }  // namespace

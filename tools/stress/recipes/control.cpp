@@ -65,6 +65,15 @@ constexpr std::string_view kCountedLoops[] = {
     "and.b32 $r1, <$u|$r>, 15; mov.b32 $r2, $1<0|-3|0x7ffffff0>; add.s32 $r3, $r1, $1; $L1: and.b32 $r4, $r2, 63;"
     "mad.wide.u32 $d1, $r4, 4, %in; ld.global<|.nc>.u32 $r5, [$d1]; mad.lo.s32 $rA, $rA, 3, $r5; add.s32 $r2, $r2, 1;"
     "setp.lt.s32 $p1, $r2, $r3; @$p1 bra $L1;",
+    // Counters that go up or down to a bound near where they wrap, and are tested in every way.
+    "and.b32 $r1, <$u|$r>, 15; mad.lo.s32 $r3, $r1, -3, $1<0|2|0x7ffffffc|0xfffffffc>; mov.b32 $r2, $1;"
+    "$L1: mad.lo.s32 $rA, $rA, 5, $r3; add.s32 $r3, $r3, 3; <setp.<lt|le>.<s|u>32 $p1, $r3, $r2|"
+    "setp.gt.<s|u>32 $p1, $r2, $r3>; @$p1 bra $L1; add.s32 $r, $r3, $rA;",
+    "and.b32 $r1, <$u|$r>, 15; add.s32 $r1, $r1, 1; mov.b32 $r2, $R; mad.lo.s32 $r3, $r1, $1<1|-1|4|-4>, $r2;"
+    "$L1: mad.lo.s32 $rA, $rA, 5, $r2; <|st.global.u32 [%mine], $rA;> add.s32 $r2, $r2, $1; <setp.ne.s32 $p1, $r2, $r3|"
+    "sub.s32 $r4, $r3, $r2; setp.ne.s32 $p1, $r4, 0>; @$p1 bra $L1;",
+    "and.b64 $d1, $d, 15; mov.b64 $d2, <3|0x100000002|0x8000000000000003>; mad.lo.s64 $d3, $d1, 2, $d2;"
+    "$L1: mad.lo.s64 $dA, $dA, 5, $d3; add.s64 $d3, $d3, -2; setp.<gt|ge>.<s|u>64 $p1, $d3, $d2; @$p1 bra $L1;",
     // Counters that pass zero or the sign bit, and are used at 64 bits.
     "and.b32 $r1, <$u|$r|$[0..15]>, 15; mov.b32 $r2, <5|0x80000004|0x7ffffffa|-6|$U>; "
     "mad.lo.s32 $r3, $r1, $1<1|-1|4|-3>, $r2;"
