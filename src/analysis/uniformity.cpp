@@ -42,6 +42,7 @@ using ir::Value;
 
 constexpr uint32_t kAllBits = ~0U;
 constexpr int kOptimisticSweeps = 4;
+constexpr int kMaxDominators = 64;  // that are searched for a yield
 
 struct Span {
   BlockId first;
@@ -210,7 +211,19 @@ class Analysis {
     span.gatherings |= gatherings;
     rivals_ |= gatherings;
     span.leaky |= effects.has(Effects::kYields | Effects::kBlocks);
-    if (polls && may_reach_branch(value)) result.blocks[inst.block].yields = span.leaky = true;
+    if (polls && may_reach_branch(value) && !follows_yield(inst.block))
+      result.blocks[inst.block].yields = span.leaky = true;
+  }
+
+  // Whether each cycle through the block has passed a yield already. A second would only let the warp fall apart.
+  bool follows_yield(BlockId id) const {
+    const BlockId top = f_.blocks[id].loop == ir::kNoBlock ? 0 : f_.blocks[id].loop;
+    if (f_.irreducible || result.blocks[id].yields) return false;
+    for (int height = 0; height < kMaxDominators && id != top; ++height) {
+      id = f_.blocks[id].dominator;
+      if (result.blocks[id].yields) return true;
+    }
+    return false;
   }
 
   // A warp that counts as converged may still have threads on their way to a trap, which a spin loop must not starve.

@@ -11,6 +11,10 @@ constexpr std::string_view kLocks[] = {
     "$(critical 0) <st.release$2.u16 [$d1], 0|atom.release$2.cas.b16 $h1, [$d1], 1, 0>;",
     "$(lock-space) $L1: atom.acquire$2.<cas.b32 $r1, [$d1+32], 0, 1|exch.b32 $r1, [$d1+32], 1|or.b32 $r1, [$d1+32], 1>;"
     "setp.ne.u32 $p1, $r1, 0; $(retry) $(critical 32) <st.release$2.u32|red.release$2.and.b32> [$d1+32], 0;",
+    // A second poll, on a path that only some lanes take.
+    "$(lock-space) $L1: atom.acquire$2.cas.b32 $r1, [$d1+32], 0, 1; setp.eq.u32 $p1, $r1, 0; @$p1 bra $L4;"
+    "$(test) @$p1 bra $L5; $L6: ld.relaxed$2.u32 $r2, [$d1+32]; setp.ne.u32 $p2, $r2, 0; @$p2 bra <$L1|$L6>;"
+    "$L5: bra $L1; $L4: $(critical 32) st.release$2.u32 [$d1+32], 0;",
     "$(lock-space) $L1: atom.relaxed$2.cas.b32 $r1, [$d1+32], 0, 1; setp.ne.u32 $p1, $r1, 0; $(retry)"
     "$3<membar.gl|fence.acq_rel.cta>; $(critical 32) $3; atom.relaxed$2.exch.b32 $r1, [$d1+32], 0;",
     "$(lock-space) $L1: atom.acquire$2.<cas.b64 $d2, [$d1+64], 0, 1|exch.b64 $d2, [$d1+64], 1|or.b64 $d2, [$d1+64], 1|"
