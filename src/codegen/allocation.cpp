@@ -20,6 +20,7 @@ const Function& with_live_fragments(Function& m) {
 
 Snapshot::Snapshot(const Function& m) : instructions(m.insts.size()), refs(m.ref_pool) {
   for_each_instruction(m, [&](InstId id) {
+    side_effects += m[id].effects.removable() ? 0 : 1;
     if (makes_flag(m, m[id])) flags.emplace_back(m.defs(m[id])[0].reg, m.uses(m[id])[0].reg);
   });
 }
@@ -49,32 +50,38 @@ Allocation::Allocation(Function& function, const Plan& kernel_plan, Budget budge
                   std::ranges::any_of(plan.footprints, &Footprint::uses_stack);
 }
 
-int Allocation::values_in(uint32_t declared) const {
-  return static_cast<int>(declared - kReservedRegisters) - (m.uses_stack ? 1 : 0) - (m.ir.exported ? 1 : 0);
+int Allocation::values_in(uint32_t registers) const {
+  return static_cast<int>(registers - kReservedRegisters) - (m.uses_stack ? 1 : 0) - (m.ir.exported ? 1 : 0);
 }
 
-int Allocation::limit(File file, uint32_t declared) const {
+int Allocation::limit(File file, uint32_t registers) const {
   const size_t n = number_of(file);
-  if (file == File::R) return values_in(declared);
+  if (file == File::R) return values_in(registers);
   // Scratch registers are not known to be needed until later, so they are always set aside.
   return static_cast<int>(is_uniform(file) ? kFirstScratch[n] : allocatable(m.target, file)) - slack[n];
 }
 
-machine::Occupancy Allocation::occupancy(uint32_t declared) const {
+machine::Occupancy Allocation::occupancy(uint32_t registers) const {
   return machine::occupancy(
-      plan.machine, {declared, plan.threads_or(heuristic::kUsualThreads), plan.threads != 0 ? plan.shared_bytes : 0});
+      plan.machine, {registers, plan.threads_or(heuristic::kUsualThreads), plan.threads != 0 ? plan.shared_bytes : 0});
 }
 
 uint32_t Allocation::step_for(int values) const {
-  const auto declared = static_cast<uint32_t>(values + static_cast<int>(ceiling) - values_in(ceiling));
-  if (budgets.varies() || declared >= ceiling) return ceiling;
-  if (!m.ir.is_kernel) return std::min(ceiling, declared + heuristic::kSubroutineRoom);
+  const auto registers = static_cast<uint32_t>(values + static_cast<int>(ceiling) - values_in(ceiling));
+  if (budgets.varies() || registers >= ceiling) return ceiling;
+  if (!m.ir.is_kernel) return std::min(ceiling, registers + heuristic::kSubroutineRoom);
   if (plan.tuning.registers != 0) return ceiling;
   const uint32_t most = machine::most_registers(plan.machine, plan.threads_or(heuristic::kUsualThreads),
-                                                std::max(1U, occupancy(declared).blocks));
-  return std::clamp(most, declared, ceiling);
+                                                std::max(1U, occupancy(registers).blocks));
+  return std::clamp(most, registers, ceiling);
 }
 
 void Allocation::measure_need() { need = order_for_pressure(m, live, budgets, false); }
+
+void Checkpoint::restore(Allocation& a) && {
+  static_cast<Code&>(a.m) = std::move(code_);
+  a.live = std::move(live_);
+  a.need = need_;
+}
 
 }  // namespace warpsmith::codegen

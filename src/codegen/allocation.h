@@ -19,7 +19,8 @@ namespace warpsmith::codegen {
 struct Snapshot {
   explicit Snapshot(const Function& m);
 
-  uint32_t instructions;  // those with lower ids are the program's own
+  uint32_t instructions;      // those with lower ids are the program's own
+  uint32_t side_effects = 0;  // how many of them cannot be removed
   std::vector<Ref> refs;
   std::vector<std::pair<Reg, Reg>> flags;  // words that are a predicate as 0 or 1, and so may stand in for it
 };
@@ -29,15 +30,15 @@ using Order = std::vector<InstId>;
 Order order_of(const Function& m);
 void reorder(Function& m, const Order& order);
 
-// Counts of vector registers come in two kinds. A `declared` one is as a cubin states it. `values` leave out those that
+// Counts of vector registers come in two kinds. `registers` are as a cubin declares them. `values` leave out those that
 // the hardware and the calling convention keep.
 struct Allocation {
   Allocation(Function& function, const Plan& kernel_plan, Budget budget);
 
-  int values_in(uint32_t declared) const;
+  int values_in(uint32_t registers) const;
   // How many values of a file may be live at once.
-  int limit(File file, uint32_t declared) const;
-  machine::Occupancy occupancy(uint32_t declared) const;
+  int limit(File file, uint32_t registers) const;
+  machine::Occupancy occupancy(uint32_t registers) const;
   // The most registers that can be declared with as many resident warps as `values` allow.
   uint32_t step_for(int values) const;
   // Finds the need again after a change, without reordering.
@@ -48,23 +49,35 @@ struct Allocation {
   Budgets budgets;
   const Snapshot before;
   Liveness live;
-  Pressure need{};      // in the order for pressure
-  uint32_t ceiling;     // the most that may be declared
-  uint32_t target = 0;  // what is to be declared, once the occupancy is chosen
-  Pressure slack{};     // registers that spilling leaves free for assignment. Budgets has that of the vector file
-  int headroom = 1;     // vector registers that scheduling for latency leaves free besides
+  Pressure need{};        // in the order for pressure
+  uint32_t ceiling;       // the most that may be declared
+  uint32_t declared = 0;  // once the occupancy is chosen
+  Pressure slack{};       // registers that spilling leaves free for assignment. Budgets has that of the vector file
+  int headroom = 1;       // vector registers that scheduling for latency leaves free besides
   bool uniforms_spilled = false;
   Order for_pressure;
-  Order for_latency;  // at `target`, if choosing that has worked it out already
+  Order for_latency;  // at `declared`, if choosing that has worked it out already
+};
+
+// Undoes spilling or rematerialising that turns out not to pay.
+class Checkpoint {
+ public:
+  explicit Checkpoint(const Allocation& a) : code_(a.m), live_(a.live), need_(a.need) {}
+  void restore(Allocation& a) &&;
+
+ private:
+  Code code_;
+  Liveness live_;
+  Pressure need_;
 };
 
 // Orders each block to need few registers.
 void schedule_for_pressure(Allocation& a);
 // Brings the need within each file, and within what the usual sizes of block leave a kernel that states no bounds.
 void spill(Allocation& a);
-// Sets the target, rematerialising values if that gains enough resident warps.
+// Sets how many registers to declare, rematerialising values if that gains enough resident warps.
 void choose_occupancy(Allocation& a);
-// Moves instructions earlier to hide latency, as far as the target allows.
+// Moves instructions earlier to hide latency, as far as those allow.
 void schedule_for_latency(Allocation& a);
 // Gives every ref its physical register, turns phis into copies, checks the result, and completes the frame.
 void assign_registers(Allocation& a, Footprint& footprint);

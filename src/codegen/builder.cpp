@@ -92,7 +92,7 @@ InstId Builder::clone(InstId id) {
   const InstId copy = m.insts.add(inst);
   add_uses(copy, {});
   for (Ref& ref : m.defs(m[copy]))
-    ref.reg = m.regs.add({m[ref.reg].file, RegInfo::Computed, m[ref.reg].uniform, 0, copy});
+    ref.reg = m.regs.add({.file = m[ref.reg].file, .uniform = m[ref.reg].uniform, .def = copy});
   into->push_back(copy);
   return copy;
 }
@@ -128,10 +128,12 @@ Reg Builder::leaf(const RegInfo& info) {
   return reg;
 }
 
-Reg Builder::constant(uint32_t bits, File file) { return leaf({file, RegInfo::Immediate, true, bits}); }
+Reg Builder::constant(uint32_t bits, File file) {
+  return leaf({.file = file, .source = RegInfo::Immediate, .uniform = true, .value = bits});
+}
 
 Reg Builder::bank(uint16_t bank, uint16_t offset) {
-  return leaf({File::R, RegInfo::Bank, true, ir::to_attribute(ir::BankAddress{offset, bank})});
+  return leaf({.source = RegInfo::Bank, .uniform = true, .value = ir::to_attribute(ir::BankAddress{offset, bank})});
 }
 
 }  // namespace warpsmith::codegen

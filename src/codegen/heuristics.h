@@ -7,8 +7,12 @@
 namespace warpsmith::codegen::heuristic {
 
 // Spilling.
-constexpr int kCarefulSpillRounds = 4;  // rounds, after which every use gets its own reload
-constexpr int kMaxLoadRoom = 10;        // registers spilled beyond the need, so that loads can overlap
+constexpr float kSpillCost = 4;           // instructions that a store or a reload is as dear as
+constexpr float kMmaRegisterCost = 1000;  // times the cost, for a register of a warpgroup MMA, whose pipeline it stalls
+constexpr uint32_t kLeastAbsence = 12;   // instructions for which an eviction must free a register, unless it is forced
+constexpr uint16_t kReloadLatency = 40;  // cycles, since a spill slot is nearly always in L1
+constexpr float kSpillingToLaunch = 0.1F;  // share of all instructions that spilling may add to fit a usual block
+constexpr int kCarefulSpillRounds = 4;     // rounds, after which every use gets its own reload
 // A kernel that states no bounds may be launched with any block that fits under ptxas. The usual sizes are worth
 // spilling for. The others are only never given up for speed.
 constexpr uint32_t kUsualBlocks[] = {1024, 512};  // threads
@@ -18,17 +22,28 @@ constexpr int kSpillsToLaunch = 6;     // registers
 constexpr float kWorkToLaunch = 0.3F;  // share of all instructions that rematerialising may add to fit such a block
 
 // Occupancy.
-constexpr uint32_t kUsualThreads = 128;     // threads in a block of unknown size, which gives the finest steps
-constexpr int kStepsTried = 3;              // steps of occupancy, up and down
-constexpr int kSubroutineRoom = 2;          // registers beyond its need
-constexpr int kAlignmentRoom = 1;           // registers that wide operands are expected to waste
-constexpr float kWorkPerOccupancy = 0.16F;  // share of all instructions that doubling the warps would be worth
-constexpr double kEnoughWarps = 2.4;        // times over that the resident warps could fill every issue slot
-constexpr double kWaitsFelt = 0.7;          // share of a warp's waits that other warps must cover; fitted
-constexpr double kBlockTurnover = 0.5;      // share of a block's time in which its warps start, meet or end; fitted
+constexpr uint32_t kUsualThreads = 128;      // threads in a block of unknown size, which gives the finest steps
+constexpr int kStepsDown = 3, kStepsUp = 4;  // steps of occupancy that are tried, to fewer registers and to more
+constexpr int kSubroutineRoom = 2;           // registers beyond its need
+constexpr int kAlignmentRoom = 1;            // registers that wide operands are expected to waste
+constexpr float kWorkPerOccupancy = 0.16F;   // share of all instructions that doubling the warps would be worth
+constexpr double kEnoughWarps = 2.4;         // times over that the resident warps could fill every issue slot
+constexpr double kWaitsFelt = 0.7;           // share of a warp's waits that other warps must cover; fitted
+constexpr double kBlockTurnover = 0.5;       // share of a block's time in which its warps start, meet or end; fitted
 // Grids of large blocks are often sized to fill the GPU once, which needs full occupancy.
-constexpr uint32_t kLargeBlock = 256;  // threads
-constexpr double kSecondWave = 1.15;   // times the cost, if such a block does not have it; fitted
+constexpr uint32_t kLargeBlock = 256;         // threads
+constexpr double kSecondWave = 1.15;          // times the cost, if such a block does not have it; fitted
+constexpr double kSecondWaveIfUnknown = 1.1;  // the same, for a block that may be large
+
+// Many launches are too small to fill the GPU, and then only a warp's own speed counts.
+constexpr double kSmallLaunches = 0.25;         // share of launches
+constexpr double kSmallLaunchesIfStated = 0.6;  // share, where the kernel states how many blocks it wants resident
+constexpr uint32_t kWarpsOfSmallLaunch = 8;     // in an SM, where it does not
+constexpr double kWorthTrying = 0.96;  // share of the cost that must be in reach, to evict values for a better schedule
+constexpr int kMostWished = 24;        // registers
+constexpr double kMissFactor = 2;  // times the latency that the scheduler assumes, for a load that must be waited for
+// With fewer registers than these, so many warps are resident that spill slots would crowd the cache.
+constexpr uint32_t kLeastToSpill = 128, kLeastToSpillAtCeiling = 96;  // registers, to spill for a better schedule
 
 // Assignment.
 constexpr float kFewMoves = 0.01F;           // share of all instructions, past which it packs tighter

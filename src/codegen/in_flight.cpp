@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "codegen/builder.h"
+#include "analysis/loops.h"
+#include "codegen/copies.h"
 
 namespace warpsmith::codegen {
 namespace {
@@ -24,10 +25,43 @@ bool merge(const Flights& from, Flights& into) {
 
 // It accumulates onto the earlier one's result, and so holds the same registers for at least as long.
 bool supersedes(const Function& m, const Inst& later, const Inst& earlier) {
-  const auto is_fragment = [&m](const Ref& use) { return use.tied == kUnset && m[use.reg].file == File::R; };
   const auto continues = [&](const Ref& use) { return use.tied == 0 && use.reg == m.defs(earlier)[0].reg; };
   return later.def_count == earlier.def_count && std::ranges::any_of(m.uses(later), continues) &&
-         std::ranges::none_of(m.uses(earlier), is_fragment);
+         std::ranges::none_of(m.uses(earlier), [&m](const Ref& use) { return is_fragment(m, use); });
+}
+
+// Names the fragment that a loop's last iteration made, at its header. Nothing ever reads that value.
+Reg carry_round(Function& m, BlockId header, Reg fragment) {
+  const analysis::Loop loop(m.ir, header);
+  Builder builder(m);
+  builder.enter(loop.preheader);
+  const Reg first = builder.new_reg(), carried = builder.new_reg();
+  emit_copy(builder, first, builder.undefined());
+  builder.enter(header);
+  const InstId phi = builder.phi(carried, 2);
+  m.uses(m[phi])[loop.entry_edge].reg = first;
+  m.uses(m[phi])[loop.back_edge].reg = fragment;
+  m.blocks[header].phis.push_back(phi);
+  m[fragment].carried = true;
+  return carried;
+}
+
+// Adds what `wait` must name for an MMA that it retires. `passed` has the instructions that come before the wait.
+void add_fragments(Function& m, InstId wait, InstId mma, const std::vector<bool>& passed, std::vector<Ref>& fragments) {
+  const BlockId block = m[wait].block;
+  const bool is_earlier = passed[index_of(mma)] && m.ir.dominates(m[mma].block, block);
+  const bool comes_round = m[mma].block == block && analysis::heads_loop(m.ir, block);
+  for (uint32_t i = 0; i < m[mma].use_count; ++i) {
+    const Ref use = m.uses(m[mma])[i];
+    if (!is_fragment(m, use)) continue;
+    const InstId def = m[use.reg].def;
+    const bool is_made_later = m[def].block == block && m[def].pseudo != Pseudo::Phi && !passed[index_of(def)];
+    if (is_earlier) {
+      fragments.push_back({use.reg});
+    } else if (comes_round && is_made_later && !m[use.reg].carried) {
+      fragments.push_back({carry_round(m, block, use.reg)});
+    }
+  }
 }
 
 }  // namespace
@@ -70,11 +104,7 @@ void keep_fragments_live(Function& m) {
     for (const InstId id : m.blocks[block].body) {
       std::vector<Ref> fragments;
       for (const Flight& flight : on_entry[block]) {
-        const Inst& mma = m[flight.mma];
-        if (!retires(m, m[id], flight) || !passed[index_of(flight.mma)] || !m.ir.dominates(mma.block, block)) continue;
-        for (const Ref& use : m.uses(mma)) {
-          if (use.tied == kUnset && m[use.reg].file == File::R) fragments.push_back({use.reg});
-        }
+        if (retires(m, m[id], flight)) add_fragments(m, id, flight.mma, passed, fragments);
       }
       if (!fragments.empty()) Builder(m).add_uses(id, fragments);
       passed[index_of(id)] = true;

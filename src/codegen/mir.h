@@ -32,6 +32,7 @@ struct RegInfo {
   File file = File::R;
   Source source = Computed;
   bool uniform = false;  // the same in all threads that compute it together
+  bool carried = false;  // a phi keeps it live round the back edge, for as long as an MMA reads it
   uint32_t value = 0;    // an immediate's bits, or an ir::BankAddress
   InstId def = InstId::None;
   Reg stands_for = Reg::None;  // for one that spilling made: the register whose value it holds
@@ -106,24 +107,29 @@ enum class Form : uint8_t {
   Assigned,  // every ref has its physical register
 };
 
-struct Function {
-  explicit Function(const ir::Function& source) : ir(source), blocks(source.blocks.size()) {}
-
-  const ir::Function& ir;
-  const target::Target& target = *ir.target;
+// All of a function that passes change. A copy of it is a checkpoint to go back to.
+struct Code {
   Form form = Form::Selected;
   std::vector<Block> blocks;
   IdVector<InstId, Inst> insts{1};
   IdVector<Reg, RegInfo> regs{1};
   std::vector<isa::Operand> operand_pool;
   std::vector<Ref> ref_pool;
-  uint32_t frame_bytes = ir.frame_bytes;  // spill slots included
+  uint32_t frame_bytes = 0;  // spill slots included
   uint32_t spill_stores = 0, spill_loads = 0;
   uint32_t gather_slot = UINT32_MAX;  // from the stack pointer, if any instruction gathers
   bool uses_stack = false;
   bool saves_around_slow_paths = false;             // see codegen/budgets.h
   std::vector<std::pair<uint8_t, uint32_t>> saved;  // the registers that it keeps for its caller, and their slots
   HashMap<uint64_t, Reg> leaves;                    // constants, by value, source and file
+};
+
+struct Function : Code {
+  explicit Function(const ir::Function& source)
+      : Code{.blocks = std::vector<Block>(source.blocks.size()), .frame_bytes = source.frame_bytes}, ir(source) {}
+
+  const ir::Function& ir;
+  const target::Target& target = *ir.target;
 
   Inst& operator[](InstId id) { return insts[id]; }
   const Inst& operator[](InstId id) const { return insts[id]; }

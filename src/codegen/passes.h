@@ -40,6 +40,7 @@ struct Plan {
   Tuning tuning;
   uint32_t max_registers = 0;  // as declared
   uint32_t threads = 0;        // in a block at most; 0 if unknown
+  uint32_t min_blocks = 0;     // that the kernel wants resident; 0 if it does not say
   uint32_t shared_bytes = 0;   // static
   bool optimise = true;
   bool calls_driver = false;  // or, in an object, any function that the linker finds
@@ -61,7 +62,7 @@ struct TooFewRegisters : Error {
   using Error::Error;
 };
 
-void select(Function& m, const analysis::Uniformity& uniformity);
+void select(Function& m, const Plan& plan, const analysis::Uniformity& uniformity);
 // A recursive function's reconvergence points use the barriers that its caller's do.
 void preserve_barriers(Function& m, unsigned levels);
 void remove_dead_code(Function& m);
@@ -75,6 +76,8 @@ void legalise(Function& m, Plan& plan);
 void balance_pipes(Function& m);
 // Shares dense arithmetic on packed halves between the two pipes that can do it.
 void balance_halves(Function& m);
+// Makes an MMA's A fragment only once the same MMA of the iteration before has been waited for.
+void sink_fragments(Function& m);
 // The stages of codegen/allocation.h come here.
 
 // Adds the fences and waits that copies around asynchronous matrix instructions have made necessary.

@@ -45,7 +45,7 @@ void summarise(Unit& u) {
 
 // From here on only the function's control flow is needed.
 void select(Unit& u) {
-  codegen::select(u.m.emplace(u.f), u.uniformity);
+  codegen::select(u.m.emplace(u.f), u.plan, u.uniformity);
   u.f.insts = {};
 }
 
@@ -81,6 +81,7 @@ constexpr Pass kPasses[] = {
     {"legalise", 0, Previous, [](Unit& u) { codegen::legalise(*u.m, u.plan); }},
     {"balance-halves", 1, Previous, [](Unit& u) { codegen::balance_halves(*u.m); }},
     {"balance", 1, Previous, [](Unit& u) { codegen::balance_pipes(*u.m); }, &codegen::Tuning::balance},
+    {"sink-fragments", 1, Previous, [](Unit& u) { codegen::sink_fragments(*u.m); }},
     {"pressure", 0, Previous,
      [](Unit& u) { codegen::schedule_for_pressure(u.allocation.emplace(*u.m, u.plan, u.footprint.budget)); }},
     {"spill", 0, Previous, [](Unit& u) { codegen::spill(*u.allocation); }},

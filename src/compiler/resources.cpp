@@ -18,6 +18,16 @@ struct Bound {
   bool stated;  // ptxas takes it for the count that the kernel is meant to start with
 };
 
+// Whether a warpgroup MMA's results alone leave room for only one block, which is then as good as stated.
+bool mma_fills_bound(const translate::Kernel& kernel, const codegen::Plan& plan) {
+  const uint32_t for_two = machine::most_registers(plan.machine, plan.threads, 2);
+  const auto fills = [for_two](const ir::Inst& inst) {
+    return inst.op == ir::Op::Wgmma &&
+           uint32_t{codegen::kLowestMatrixRegister} + inst.results + codegen::kReservedRegisters > for_two;
+  };
+  return std::ranges::any_of(kernel.functions, [&](const auto& f) { return std::ranges::any_of(f->insts, fills); });
+}
+
 Bound find_bound(const translate::Kernel& kernel, const codegen::Plan& plan, const Options& options) {
   const uint32_t own = kernel.image.max_registers;
   if (plan.threads == 0) {
@@ -27,7 +37,8 @@ Bound find_bound(const translate::Kernel& kernel, const codegen::Plan& plan, con
   // A number of blocks that cannot be had is ignored.
   const uint32_t for_blocks = machine::most_registers(plan.machine, plan.threads, std::max(1U, kernel.min_blocks));
   const uint32_t most = for_blocks != 0 ? for_blocks : machine::most_registers(plan.machine, plan.threads, 1);
-  return {std::min(own, most), kernel.has_maxnreg || (kernel.min_blocks != 0 && for_blocks != 0)};
+  const bool blocks_known = kernel.min_blocks != 0 ? for_blocks != 0 : mma_fills_bound(kernel, plan);
+  return {std::min(own, most), kernel.has_maxnreg || blocks_known};
 }
 
 // These are ptxas's reasons too. A program may count on them, by asking for registers that its launch cannot spare.
@@ -74,6 +85,7 @@ codegen::Plan make_plan(const Job& job, translate::Kernel& kernel, const Options
                      .machine = options.machine,
                      .source = *kernel.source,
                      .tuning = options.tuning,
+                     .min_blocks = kernel.min_blocks,
                      .shared_bytes = image.shared_bytes,
                      .optimise = options.opt_level > 0,
                      .relocatable = kernel.relocatable,
@@ -95,7 +107,9 @@ codegen::Plan make_plan(const Job& job, translate::Kernel& kernel, const Options
     for (const ir::Inst& inst : function->insts) {
       if (inst.op != ir::Op::Call || !inst.as<ir::Callee>().external) continue;
       plan.calls_driver = true;
-      plan.lasting_uniforms &= inst.as<ir::Callee>().never_returns != 0;
+      // The launch is lost anyway once a thread is on its way to a trap.
+      plan.lasting_uniforms &= inst.as<ir::Callee>().never_returns != 0 ||
+                               (inst.block < function->blocks.size() && function->blocks[inst.block].doomed);
     }
   }
   plan_registers(job, kernel, plan, options);

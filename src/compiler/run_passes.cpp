@@ -121,7 +121,7 @@ class Runner {
         Unit unit(options_, plan, probes_, kernel.image, kernel.functions, index, summaries);
         run(unit);
         if (passes_.back() == find_pass("occupancy")) {
-          machine_code_ += fmt::format("// registers to declare: {}\n", unit.allocation->target);
+          machine_code_ += fmt::format("// registers to declare: {}\n", unit.allocation->declared);
         }
         if (unit.m) {
           machine_code_ += unit.listing.code.empty() ? codegen::print(*unit.m) : print(unit.listing);

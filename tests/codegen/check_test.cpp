@@ -25,7 +25,7 @@ ir::Module parse_crowded_kernel() {
 class AllocationChecker : public testing::Test {
  protected:
   void SetUp() override {
-    select(m_, analysis::find_uniformity(m_.ir, 0));
+    select(m_, plan_, analysis::find_uniformity(m_.ir, 0));
     legalise(m_, plan_);
     Allocation& a = allocation_.emplace(m_, plan_, Budget{.on_entry = kRegisters});
     schedule_for_pressure(a);
@@ -89,6 +89,12 @@ TEST_F(AllocationChecker, RefusesAReloadFromTheWrongSlot) {
 TEST_F(AllocationChecker, RefusesASpillOverALiveSlot) {
   slot(nth(STL, 1)) = slot(nth(STL, 0));
   EXPECT_THAT(fault(), misses_a_value());
+}
+
+TEST_F(AllocationChecker, RefusesALostStore) {
+  const Inst* lost = &nth(STS, 0);
+  std::erase_if(m_.blocks[0].body, [&](InstId id) { return &m_[id] == lost; });
+  EXPECT_THAT(fault(), testing::HasSubstr("is lost or repeated"));
 }
 
 TEST_F(AllocationChecker, RefusesASlotOutsideTheFrame) {

@@ -124,3 +124,16 @@ def test_spilling_in_a_divergent_branch_commits_no_mma_there(kernels, count):
       wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;
       {"".join(f"st.shared.f32 [tile+{4 * i}], %f{i};" for i in range(16))}"""
     assert is_reversed(kernels.run(body, words(1024 * count), block=128, directives=".maxnreg 48"), count, 5)
+
+
+@pytest.mark.parametrize(("threads", "columns", "honoured"), [(384, 96, False), (384, 128, True), (256, 192, False), (256, 224, True)])
+def test_a_block_size_is_bound_enough_if_an_mma_leaves_room_for_one_block(kernels, threads, columns, honoured):
+    results = [f"%a{i}" for i in range(columns // 2)]
+    work = f"""{{ .reg .f32 %a<{len(results)}>; wgmma.fence.sync.aligned;
+      wgmma.mma_async.sync.aligned.m64n{columns}k16.f32.f16.f16 {{{", ".join(results)}}}, %m, %m, 0, 1, 1, 0, 0;
+      wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;
+      {"".join(f"st.volatile.global.f32 [%own], {result};" for result in results)} }}"""
+    body = f"""setp.lt.u32 %p0, %t, 128; @%p0 bra give; setmaxnreg.inc.sync.aligned.u32 240; {work} ret;
+      give: setmaxnreg.dec.sync.aligned.u32 24;"""
+    cubin = kernels.compile(body, directives=f".maxntid {threads}")
+    assert ("USETMAXREG" in kernels.ws.disassemble(cubin)) == honoured

@@ -39,7 +39,7 @@ class Assigner {
       const Room room{file, static_cast<int>(size_of(file)), a_.budgets};
       const Outcome outcome = first_fit(m_, bundles, a_.plan, room, kFewMoves * work, assignment);
       const bool can_do_better =
-          file == File::R && outcome.moves > kManyMoves * work && (can_tighten() || a_.target < a_.ceiling);
+          file == File::R && outcome.moves > kManyMoves * work && (can_tighten() || a_.declared < a_.ceiling);
       if (outcome.fits() && !can_do_better) continue;
       file == File::R ? give_way(outcome, site_of(bundles, outcome.point)) : give_way(file);
       return false;
@@ -52,7 +52,7 @@ class Assigner {
   }
 
   uint32_t size_of(File file) const {
-    return file == File::R && !a_.budgets.varies() ? a_.target - kReservedRegisters : allocatable(m_.target, file);
+    return file == File::R && !a_.budgets.varies() ? a_.declared - kReservedRegisters : allocatable(m_.target, file);
   }
 
   void make_room() {
@@ -60,7 +60,7 @@ class Assigner {
     a_.measure_need();
     spill_to_fit(a_);
     a_.for_pressure = order_of(m_);
-    a_.target = std::max(a_.target, a_.step_for(a_.need[0]));
+    a_.declared = std::max(a_.declared, a_.step_for(a_.need[0]));
     schedule_for_latency(a_);
   }
 
@@ -81,8 +81,8 @@ class Assigner {
   bool can_tighten() const { return a_.plan.optimise && m_.ir.is_kernel && a_.headroom < kMaxHeadroom; }
 
   uint32_t next_step() const {
-    if (m_.ir.is_kernel) return a_.step_for(a_.values_in(a_.target) + 1);
-    return std::min(a_.ceiling, a_.target + a_.target / 8 + 2);
+    if (m_.ir.is_kernel) return a_.step_for(a_.values_in(a_.declared) + 1);
+    return std::min(a_.ceiling, a_.declared + a_.declared / 8 + 2);
   }
 
   void give_way(const Outcome& outcome, Site site) {
@@ -90,9 +90,9 @@ class Assigner {
     const int slack = a_.budgets.slack(site.budget);
     const bool may_serialise = !concessions_.serialises && std::ranges::any_of(m_.insts, is_warpgroup_mma);
     if (can_tighten()) {
-      a_.headroom += 3 + static_cast<int>(a_.target / 32);
-    } else if (a_.target < a_.ceiling) {
-      a_.target = next_step();
+      a_.headroom += 3 + static_cast<int>(a_.declared / 32);
+    } else if (a_.declared < a_.ceiling) {
+      a_.declared = next_step();
       a_.headroom = 1;
     } else if (may_serialise && (outcome.kind == Outcome::NoRun || slack >= kSlackBeforeSerialising)) {
       concessions_.serialises = true;

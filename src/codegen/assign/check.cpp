@@ -68,6 +68,11 @@ class Checker {
     }
   }
 
+  // The loss of any other instruction shows where its result is read.
+  void check_side_effects_remain() const {
+    require(side_effects_ == before_.side_effects, "an instruction with a side effect is lost or repeated");
+  }
+
  private:
   // Each block has tokens of its own, so nothing that another left behind can pass.
   Token token(Reg value) const {
@@ -120,6 +125,7 @@ class Checker {
   void step_original(const Inst& inst) {
     const auto refs = m_.refs(inst);
     const auto old = old_refs(inst);
+    side_effects_ += inst.effects.removable() ? 0 : 1;
     // What a wait names only keeps registers taken.
     for (size_t i = inst.def_count; i < refs.size() && !is_warpgroup_wait(inst); ++i) {
       expect(content(inst, refs[i]), old[i].reg);
@@ -187,6 +193,7 @@ class Checker {
   RegisterSet lasting_, scratch_;
   BlockId block_ = 0;
   uint32_t origin_ = 0;
+  uint32_t side_effects_ = 0;
 };
 
 }  // namespace
@@ -194,6 +201,7 @@ class Checker {
 void check_allocation(const Allocation& a, const Locations& locations) {
   Checker checker(a.m, a.before, a.plan, locations);
   for (BlockId id = 0; id < a.m.blocks.size(); ++id) checker.check_block(id, a.live);
+  checker.check_side_effects_remain();
   checker.check_scratch_is_apart();
 }
 

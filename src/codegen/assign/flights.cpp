@@ -51,7 +51,8 @@ void Bundles::occupy_in_flight(LanePlace place, InstId mma) {
 // This comes before coalescing, which then keeps other values out of a fragment's registers.
 void Bundles::hold_fragments(InstId mma) {
   for (const Ref& use : m_.uses(m_[mma])) {
-    if (use.tied == kUnset && !is_made_in_flight(use.reg, mma)) occupy_in_flight(find(use.reg), mma);
+    if (use.tied == kUnset && !m_[use.reg].carried && !is_made_in_flight(use.reg, mma))
+      occupy_in_flight(find(use.reg), mma);
   }
 }
 

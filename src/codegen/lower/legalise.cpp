@@ -23,6 +23,13 @@ constexpr size_t kMaxUniformsAtEntry = 24;
 constexpr size_t kMaxHoistedPhiInputs = 6;
 constexpr size_t kMaxLiterals = 200;  // about what the first constant cache holds
 
+// Whether other threads of the warp may run before the next instruction does.
+bool may_give_way(const Inst& inst) {
+  using ir::Effects;
+  return inst.pseudo == Pseudo::Call ||
+         inst.effects.has(Effects::kConvergent | Effects::kBlocks | Effects::kBoundary | Effects::kYields);
+}
+
 class Legaliser : Builder {
  public:
   Legaliser(Function& function, Plan& plan)
@@ -34,6 +41,7 @@ class Legaliser : Builder {
       body.assign(m.blocks[id].body.begin(), m.blocks[id].body.end());
       m.blocks[id].body.clear();
       enter(id);
+      scratch_descriptor_ = {};
       for (const InstId inst : body) legalise(inst);
     }
     for (BlockId id = 0; id < m.blocks.size(); ++id) {
@@ -71,6 +79,7 @@ class Legaliser : Builder {
     }
     m[id].use_count = kept;
     into->push_back(id);
+    if (may_give_way(m[id])) scratch_descriptor_ = {};
     if (!converged) keep_in_vector_registers(id);
   }
 
@@ -210,6 +219,7 @@ class Legaliser : Builder {
     const bool constant = std::ranges::none_of(run, [this](const Ref& use) { return m.is_computed(use.reg); });
     const bool lasts =
         converged || (constant && plan_.lasting_uniforms && place_for_constant(file, run.size()) != block);
+    if (!lasts && constant && run[0].slot == Slot::Descriptor) return share_scratch_descriptor(run);
     const bool shareable = run[0].tied == kUnset && (lasts || !is_uniform(file));
     if (shareable && run.size() <= 2 && std::ranges::all_of(run, misplaced)) {
       const Reg first = shared_copy(file, run, constant);
@@ -223,6 +233,13 @@ class Legaliser : Builder {
       run[i].reg = first;
       if (twin) run[++i].reg = Reg{index_of(first) + 1};
     }
+  }
+
+  // A copy for each access would keep the accesses in order, since scratch registers are taken in turn.
+  void share_scratch_descriptor(std::span<Ref> run) {
+    const Pair from{run[0].reg, run[1].reg};
+    if (scratch_descriptor_.from != from) scratch_descriptor_ = {from, copy(File::UR, run), File::UR};
+    for (Ref& use : run) use.reg = Reg{index_of(scratch_descriptor_.to) + use.index};
   }
 
   bool is_paired_load(File file, std::span<const Ref> two) const {
@@ -316,6 +333,7 @@ class Legaliser : Builder {
   std::vector<size_t> hoisted_;  // words, by the block that they went to
   IdVector<Reg, Reg> stand_ins_;
   std::array<Copy, 251> copies_{};
+  Copy scratch_descriptor_;  // until other threads may have run
   std::vector<Ref> uses_;
 };
 

@@ -4,7 +4,7 @@
 // position, and lets an instruction go early only if all the positions that it passes have room for its results.
 //
 // It prefers, in turn: loads from memory and what they need, at any distance; other slow instructions that are near;
-// one that can take an operand from the reuse cache; and whatever else can go soonest.
+// work for the slow pipe; one that can take an operand from the reuse cache; and whatever else can go soonest.
 #include <algorithm>
 #include <utility>
 
@@ -18,8 +18,9 @@ namespace {
 
 constexpr unsigned kMemoryLatency = 100;  // from here up an instruction is worth starting at any distance
 constexpr int kNearDistance = 96;
-constexpr int kFarCandidates = 6, kNearCandidates = 4;
+constexpr int kFarCandidates = 6, kNearCandidates = 4, kQueuedCandidates = 2;
 constexpr int kMaxReserve = 24;  // registers kept for loads that could start
+constexpr int kWideFanOut = 8;   // users of a slow result, whose work could fill the wait for other such results
 constexpr int kShortHop = 6;     // an instruction that goes only this far ahead soon gives its register back
 constexpr int kElbowRoom = 4;    // registers to spare before the longest path takes over from the starting order
 
@@ -37,11 +38,12 @@ class ListScheduler {
     time_ = first_ = 0;
     last_ = kNoNode;
     pipe_free_ = busy_ = {};
-    lost_ = 0;
+    lost_ = peak_ = 0;
     int finish = 0;
     for (InstId& slot : instructions) {
       const NodeId n = pick();
       issue(n);
+      peak_ = std::max(peak_, now_[0]);
       slot = r_.nodes[n].id;
       if (!r_.defs(n).empty()) finish = std::max(finish, time_ + std::min<int>(states_[n].latency, kMemoryLatency));
     }
@@ -50,6 +52,8 @@ class ListScheduler {
     return {static_cast<double>(cycles), static_cast<double>(issue),
             static_cast<double>(std::min(lost_, cycles - issue))};
   }
+
+  int peak() const { return peak_; }
 
  private:
   enum class Urgency : uint8_t { None, Near, Far };
@@ -72,23 +76,31 @@ class ListScheduler {
     bool done = false;
   };
 
+  // Whether other warps, the tensor cores or much of the region wait for it.
+  bool holds_others_up(NodeId n) const {
+    const Inst& inst = r_.m[r_.nodes[n].id];
+    const bool signals = inst.opcode.op == isa::Op::SYNCS && inst.opcode.has(Mod::ARRIVE);
+    const bool fans_out =
+        r_.m.timing(inst).pipe == isa::Pipe::Xu && inst.def_count != 0 && r_.values[r_.defs(n)[0]].users >= kWideFanOut;
+    return signals || fans_out || is_warpgroup_mma(inst) || is_warpgroup_wait(inst);
+  }
+
   void describe() {
     states_.assign(r_.nodes.size(), {});
     open_words_ = 0;
     for (NodeId n = 0; n < r_.size(); ++n) {
       const Inst& inst = r_.m[r_.nodes[n].id];
-      const isa::Timing& timing = isa::timing(inst.timing);
+      const isa::Timing& timing = r_.m.timing(inst);
       State& state = states_[n];
+      state.latency = latency_of(r_.m, inst);
       const bool yields_result = inst.def_count != 0 && !is_spill(r_.m, inst);
       const bool fetches = timing.variable && (yields_result || inst.opcode.op == isa::Op::LDGSTS);
-      const bool far = fetches && timing.latency >= kMemoryLatency;
+      const bool far = fetches && state.latency >= kMemoryLatency;
       const bool near = fetches && (timing.pipe != isa::Pipe::Xu || tuning_.urgent_math != 0);
-      state.latency = timing.latency;
       state.pipe = static_cast<uint8_t>(timing.pipe);
       state.occupancy = timing.pipe == isa::Pipe::None ? 0 : timing.occupancy;
-      state.height = fetches || yields_result ? timing.latency : 1;
-      const bool signals = inst.opcode.op == isa::Op::SYNCS && inst.opcode.has(Mod::ARRIVE);  // other warps wait for it
-      state.urgency = far || signals || is_warpgroup_mma(inst) ? Urgency::Far : near ? Urgency::Near : Urgency::None;
+      state.height = fetches || yields_result ? state.latency : 1;
+      state.urgency = far || holds_others_up(n) ? Urgency::Far : near ? Urgency::Near : Urgency::None;
       state.pinned = !inst.converged && inst.def_count != 0 && is_uniform(File{r_.values[r_.defs(n)[0]].file});
       state.waiting = static_cast<uint16_t>(r_.edges_in(n).size());
       state.lazy = inst.use_count == 0 && inst.def_count != 0 && !timing.variable && state.waiting == 0;
@@ -103,7 +115,7 @@ class ListScheduler {
   }
 
   void rank() {
-    for (NodeSet* set : {&ready_, &near_, &far_}) set->clear();
+    for (NodeSet* set : {&ready_, &queued_, &near_, &far_}) set->clear();
     int slow_pipe = 0;  // the height of its next instruction, with all that queue behind it
     for (auto n = static_cast<NodeId>(states_.size()); n-- > 0;) {
       State& state = states_[n];
@@ -132,7 +144,7 @@ class ListScheduler {
   }
 
   void release(NodeId n) {
-    ready_.insert(n);
+    (isa::Pipe{states_[n].pipe} == isa::Pipe::Xu ? queued_ : ready_).insert(n);
     if (states_[n].urgency != Urgency::None) (states_[n].urgency == Urgency::Far ? far_ : near_).insert(n);
   }
 
@@ -201,14 +213,29 @@ class ListScheduler {
       if (state.gate != 0 && !states_[state.gate - 1].done) return --left < -tuning_.window;
       const int start = start_of(n);
       if (start >= best.start) return --left <= 0;
-      if (!fits(n, state.urgency == Urgency::Far ? 0 : reserve_for(n))) {
-        best.missed = std::min(best.missed, start);
-        return true;  // the later ones must not take its registers
-      }
-      best.node = n;
-      best.start = start;
+      if (!offer(n, start, best)) return true;  // the later ones must not take its registers
       return start == time_ || --left <= 0;
     });
+  }
+
+  // The first that is left of the starting order heads either this set or `ready_`, and always fits.
+  void consider_queued(Choice& best) {
+    int left = kQueuedCandidates;
+    queued_.scan(first_, states_.size(), [&](NodeId n) {
+      if (const int start = start_of(n); start < best.start) offer(n, start, best);
+      return --left == 0;
+    });
+  }
+
+  // Says whether it has room, and so is now the choice.
+  bool offer(NodeId n, int start, Choice& best) const {
+    if (!fits(n, states_[n].urgency == Urgency::Far ? 0 : reserve_for(n))) {
+      best.missed = std::min(best.missed, start);
+      return false;
+    }
+    best.node = n;
+    best.start = start;
+    return true;
   }
 
   NodeId pick() {
@@ -218,6 +245,7 @@ class ListScheduler {
     consider_urgent(far_, count, kFarCandidates, best);
     if (best.start > time_)
       consider_urgent(near_, std::min<size_t>(count, first_ + kNearDistance), kNearCandidates, best);
+    if (best.start > time_) consider_queued(best);
     if (best.start == time_) return best.node;
     if (const NodeId neighbour = sharing_neighbour(); neighbour != kNoNode) return neighbour;
     const bool by_height = now_[0] + kElbowRoom <= limits_[0] && open_words_ == 0;
@@ -234,6 +262,7 @@ class ListScheduler {
       best.start = start;
       return (start == time_ && !by_height) || --left == 0;
     });
+    assert(best.node != kNoNode);
     lost_ += std::max(0, best.start - best.missed);
     return best.node;
   }
@@ -271,7 +300,7 @@ class ListScheduler {
     open_words_ += state.gated_words - state.words;
     state.done = true;
     last_ = n;
-    for (NodeSet* set : {&ready_, &near_, &far_}) set->erase(n);
+    for (NodeSet* set : {&ready_, &queued_, &near_, &far_}) set->erase(n);
     account_for_registers(n);
     for (uint32_t e = r_.nodes[n].first_out; e != 0; e = r_.edges[e].next_out) {
       State& after = states_[r_.edges[e].to];
@@ -290,9 +319,11 @@ class ListScheduler {
   std::vector<uint16_t> users_left_;                             // with one more for a value that outlives the region
   std::array<std::array<int16_t, kMaxRegion>, kFiles> profile_;  // just after each position
   NodeSet ready_, near_, far_;
+  NodeSet queued_;  // ready for the slow pipe. There may be so many that they would hide all the other work
   std::array<int, isa::kPipes> pipe_free_{}, busy_{};
   int time_ = 0;
   int lost_ = 0;
+  int peak_ = 0;             // of vector registers
   uint16_t open_words_ = 0;  // of the loads that are still to go, and whose gate has gone
   NodeId first_ = 0;         // not yet issued
   NodeId last_ = kNoNode;
@@ -300,7 +331,7 @@ class ListScheduler {
 
 }  // namespace
 
-Estimate order_for_latency(Allocation& a, uint32_t declared) {
+Estimate order_for_latency(Allocation& a, uint32_t declared, int extra, std::span<BlockEstimate> blocks) {
   Region region(a.m, a.live, a.budgets, Region::Aim::Latency);
   ListScheduler scheduler(region, a.plan.tuning);
   Estimate total;
@@ -310,8 +341,12 @@ Estimate order_for_latency(Allocation& a, uint32_t declared) {
   region.for_each([&](std::span<InstId> instructions) {
     const ir::Block& block = a.m.ir.blocks[region.block];
     if (block.doomed) return;
-    limits[0] = limit_on_entry + region.surplus;
+    limits[0] = limit_on_entry + region.surplus + extra;
     const Estimate estimate = instructions.size() == 1 ? Estimate{5, 1} : scheduler.order(instructions, limits);
+    if (!blocks.empty() && instructions.size() != 1) {
+      BlockEstimate& own = blocks[region.block];
+      own = {own.cycles + estimate.cycles, std::max(own.excess, scheduler.peak() - (limits[0] - extra))};
+    }
     const double weight = frequency(block);
     total.cycles += weight * estimate.cycles;
     total.issue += weight * estimate.issue;
@@ -322,7 +357,7 @@ Estimate order_for_latency(Allocation& a, uint32_t declared) {
 
 void schedule_for_latency(Allocation& a) {
   if (!a.for_latency.empty()) return reorder(a.m, std::exchange(a.for_latency, {}));
-  if (a.plan.optimise) order_for_latency(a, a.target);
+  if (a.plan.optimise) order_for_latency(a, a.declared);
 }
 
 }  // namespace warpsmith::codegen

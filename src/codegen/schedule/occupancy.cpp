@@ -2,6 +2,7 @@
 // resident to cover each other's. The candidates are the ends of the steps of occupancy around the need, and each is
 // judged by a trial schedule.
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "codegen/heuristics.h"
@@ -17,16 +18,40 @@ bool is_full(const Allocation& a, uint32_t declared) {
   return a.occupancy(declared).warps == a.occupancy(machine::kLeastRegisters).warps;
 }
 
+// The cycles that a warp costs its scheduler: its own issue, and its share of the waits that all of them overlap.
+double cost_among(const Allocation& a, const Estimate& estimate, uint32_t warps) {
+  return estimate.issue + kWaitsFelt * estimate.cycles * a.plan.machine.schedulers / std::max(1U, warps);
+}
+
+// The geometric mean over launches that fill the GPU and those that do not.
+double cost(const Allocation& a, const Estimate& estimate, uint32_t declared) {
+  const machine::Occupancy resident = a.occupancy(declared);
+  const double wave = a.plan.threads == 0 ? kSecondWaveIfUnknown : a.plan.threads >= kLargeBlock ? kSecondWave : 1;
+  const double full = cost_among(a, estimate, resident.warps) * (1 + kBlockTurnover / std::max(1U, resident.blocks)) *
+                      (is_full(a, declared) ? 1 : wave);
+  const uint32_t stated = a.plan.min_blocks * a.plan.threads / a.plan.machine.warp_threads;
+  const double small = cost_among(a, estimate, std::min(resident.warps, std::max(stated, kWarpsOfSmallLaunch)));
+  return full * std::pow(small / full, stated != 0 ? kSmallLaunchesIfStated : kSmallLaunches);
+}
+
 // A schedule for a number of registers.
 struct Trial {
   uint32_t declared;
   Estimate estimate;
+  double cost;
   Order order;
+  std::vector<BlockEstimate> blocks;
+
+  Estimate at_best() const { return {estimate.cycles - estimate.lost, estimate.issue}; }
 };
 
-Trial try_schedule(Allocation& a, uint32_t declared) {
-  Trial trial{declared, order_for_latency(a, declared), order_of(a.m)};
-  reorder(a.m, a.for_pressure);
+// It leaves the function in the order that it had.
+Trial try_schedule(Allocation& a, uint32_t declared, int extra = 0) {
+  const Order before = order_of(a.m);
+  std::vector<BlockEstimate> blocks(a.m.blocks.size());
+  const Estimate estimate = order_for_latency(a, declared, extra, blocks);
+  Trial trial{declared, estimate, cost(a, estimate, declared), order_of(a.m), std::move(blocks)};
+  reorder(a.m, before);
   return trial;
 }
 
@@ -36,27 +61,23 @@ double saturation(const Allocation& a, const Trial& trial) {
          std::max(1.0, trial.estimate.cycles);
 }
 
-// The cycles that a warp costs its scheduler: its own issue, and its share of the waits that all of them overlap.
-double cost(const Allocation& a, double issue, double cycles, uint32_t declared) {
-  const machine::Occupancy resident = a.occupancy(declared);
-  const double overlapped = kWaitsFelt * cycles * a.plan.machine.schedulers / std::max(1U, resident.warps);
-  const bool may_add_wave = a.plan.threads >= kLargeBlock && !is_full(a, declared);
-  return (issue + overlapped) * (1 + kBlockTurnover / std::max(1U, resident.blocks)) * (may_add_wave ? kSecondWave : 1);
-}
-
-// Trades instructions for resident warps, a step at a time. Says whether it did.
-bool rematerialise_for_warps(Allocation& a, double saturation) {
-  int steps = 0;
-  for (; steps < kStepsTried; ++steps) {
-    const uint32_t blocks = a.occupancy(a.step_for(a.need[0] + kAlignmentRoom)).blocks;
-    const uint32_t declared = machine::most_registers(a.plan.machine, a.plan.threads_or(kUsualThreads), blocks + 1);
-    if (declared == 0 || a.occupancy(declared).blocks <= blocks || 2 * a.need[0] > 3 * a.values_in(declared)) break;
-    if (saturation >= kEnoughWarps && (a.plan.threads < kLargeBlock || !is_full(a, declared))) break;
-    const float gain = static_cast<float>(a.occupancy(declared).blocks - blocks) / static_cast<float>(blocks);
-    if (!rematerialise_to_fit(a, a.values_in(declared), kWorkPerOccupancy * std::min(gain, 0.5F))) break;
-    saturation *= 1 + gain;
+// Trades instructions for resident warps, by one step. Says whether that paid.
+bool try_fewer_registers(Allocation& a, Trial& best) {
+  const uint32_t blocks = a.occupancy(a.step_for(a.need[0] + kAlignmentRoom)).blocks;
+  const uint32_t declared = machine::most_registers(a.plan.machine, a.plan.threads_or(kUsualThreads), blocks + 1);
+  if (declared == 0 || a.occupancy(declared).blocks <= blocks || 2 * a.need[0] > 3 * a.values_in(declared))
+    return false;
+  if (saturation(a, best) >= kEnoughWarps && (a.plan.threads < kLargeBlock || !is_full(a, declared))) return false;
+  const float gain = static_cast<float>(a.occupancy(declared).blocks - blocks) / static_cast<float>(blocks);
+  Checkpoint before(a);
+  if (!rematerialise_to_fit(a, a.values_in(declared), kWorkPerOccupancy * std::min(gain, 0.5F))) return false;
+  Trial leaner = try_schedule(a, a.step_for(a.need[0]));
+  if (leaner.cost >= best.cost) {
+    std::move(before).restore(a);
+    return false;
   }
-  return steps != 0;
+  best = std::move(leaner);
+  return true;
 }
 
 bool shuts_out_a_block(const Allocation& a, uint32_t declared, uint32_t next) {
@@ -66,38 +87,73 @@ bool shuts_out_a_block(const Allocation& a, uint32_t declared, uint32_t next) {
          });
 }
 
-// More registers mean fewer warps, which pays only if each is then enough faster.
-void try_more_registers(Allocation& a, Trial& best) {
-  for (int step = 1; step < kStepsTried && best.declared < a.ceiling; ++step) {
-    const uint32_t next = a.step_for(a.values_in(best.declared) + 1);
-    const auto [cycles, issue, lost] = best.estimate;
-    const double now = cost(a, issue, cycles, best.declared);
-    if (shuts_out_a_block(a, best.declared, next) || cost(a, issue, cycles - lost, next) >= now) return;
-    Trial roomier = try_schedule(a, next);
-    if (cost(a, roomier.estimate.issue, roomier.estimate.cycles, next) >= now) return;
-    best = std::move(roomier);
-  }
+// Gives up a step of resident warps, which pays only if each is then enough faster. Says whether it did.
+bool try_more_registers(Allocation& a, Trial& best) {
+  if (best.declared >= a.ceiling) return false;
+  const uint32_t next = a.step_for(a.values_in(best.declared) + 1);
+  if (shuts_out_a_block(a, best.declared, next) || cost(a, best.at_best(), next) >= best.cost) return false;
+  Trial roomier = try_schedule(a, next);
+  if (roomier.cost >= best.cost) return false;
+  best = std::move(roomier);
+  return true;
 }
 
-void aim_for_need(Allocation& a) {
-  a.for_pressure = order_of(a.m);
-  a.target = a.step_for(a.need[0]);
+// What each block gains by its extra registers in the roomier schedule.
+std::vector<Wish> find_wishes(const Allocation& a, const Trial& tight, const Trial& roomy) {
+  const double share_per_cycle = (1 - roomy.cost / tight.cost) / (tight.estimate.cycles - roomy.estimate.cycles);
+  const double instructions_per_cycle =
+      share_per_cycle * cost_among(a, tight.estimate, a.occupancy(tight.declared).warps);
+  std::vector<Wish> wishes(a.m.blocks.size());
+  for (BlockId id = 0; id < wishes.size(); ++id) {
+    const double cycles =
+        kMissFactor * frequency(a.m.ir.blocks[id]) * (tight.blocks[id].cycles - roomy.blocks[id].cycles);
+    const int registers = roomy.blocks[id].excess;
+    if (cycles > 0 && registers > 0)
+      wishes[id] = {registers, static_cast<float>(cycles * instructions_per_cycle / registers)};
+  }
+  return wishes;
+}
+
+// Where loads wait for want of registers, it can pay to evict values that would have fitted, such as those that were
+// hoisted or are idle in a hot loop. A schedule with registers to spare shows what each block would gain by them.
+void try_making_room(Allocation& a, Trial& best) {
+  if (cost(a, best.at_best(), best.declared) > kWorthTrying * best.cost) return;
+  const Trial roomy = try_schedule(a, best.declared, kMostWished);
+  if (roomy.cost > kWorthTrying * best.cost) return;
+  const std::vector<Wish> wishes = find_wishes(a, best, roomy);
+  Checkpoint before(a);
+  const bool may_store = best.declared >= (best.declared == a.ceiling ? kLeastToSpillAtCeiling : kLeastToSpill);
+  if (!grant_wishes(a, a.values_in(best.declared), wishes, may_store)) return;
+  if (a.need[0] <= a.values_in(best.declared)) {
+    if (Trial freer = try_schedule(a, best.declared); freer.cost < best.cost) {
+      best = std::move(freer);
+      return;
+    }
+  }
+  std::move(before).restore(a);
+}
+
+void try_other_steps(Allocation& a, Trial& best) {
+  // With warpgroup MMAs it is shared memory that limits the blocks.
+  const bool limits_warps = std::ranges::none_of(a.m.insts, is_warpgroup_mma);
+  int steps = 0;
+  while (limits_warps && steps < kStepsDown && try_fewer_registers(a, best)) ++steps;
+  for (steps = 0; steps < kStepsUp && try_more_registers(a, best);) ++steps;
 }
 
 }  // namespace
 
 void choose_occupancy(Allocation& a) {
-  aim_for_need(a);
-  if (!a.plan.optimise || !a.m.ir.is_kernel || a.budgets.varies() || a.plan.tuning.registers != 0) return;
-  Trial best = try_schedule(a, a.target);
-  // With warpgroup MMAs it is shared memory that limits the blocks.
-  if (std::ranges::none_of(a.m.insts, is_warpgroup_mma) && rematerialise_for_warps(a, saturation(a, best))) {
-    aim_for_need(a);
-    best = try_schedule(a, a.target);
+  a.declared = a.step_for(a.need[0]);
+  if (a.plan.optimise && a.m.ir.is_kernel) {
+    Trial best = try_schedule(a, a.declared);
+    try_making_room(a, best);
+    if (!a.budgets.varies() && a.plan.tuning.registers == 0) try_other_steps(a, best);
+    if (best.declared != a.declared) try_making_room(a, best);
+    a.declared = best.declared;
+    a.for_latency = std::move(best.order);
   }
-  try_more_registers(a, best);
-  a.target = best.declared;
-  a.for_latency = std::move(best.order);
+  a.for_pressure = order_of(a.m);
 }
 
 }  // namespace warpsmith::codegen

@@ -28,7 +28,7 @@ void perturb(Region& region, uint32_t seed) {
     if (!edge.carries_value) continue;
     const InstId producer = region.nodes[edge.from].id;
     const isa::TimingClass timing = region.m[producer].timing;
-    const unsigned quarters = isa::timing(timing).variable
+    const unsigned quarters = region.m.timing(region.m[producer]).variable
                                   ? kVariableQuarters[mix(seed, 2 + static_cast<uint32_t>(timing)) % 8]
                                   : kFixedQuarters[mix(seed, 1) % 8];
     const unsigned extra = mix(seed, 256 + index_of(producer)) % (noise + 1);

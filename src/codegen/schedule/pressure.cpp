@@ -175,6 +175,15 @@ Pressure order_for_pressure(Function& m, const Liveness& live, const Budgets& bu
   return peak;
 }
 
+int need_between_calls(Allocation& a) {
+  Region region(a.m, a.live, a.budgets, Region::Aim::Pressure);
+  Orderer orderer(region);
+  int peak = 0;
+  region.for_each(
+      [&](std::span<InstId> instructions) { peak = std::max(peak, orderer.order(instructions, false)[0]); });
+  return peak;
+}
+
 void schedule_for_pressure(Allocation& a) { a.need = order_for_pressure(a.m, a.live, a.budgets, a.plan.optimise); }
 
 }  // namespace warpsmith::codegen

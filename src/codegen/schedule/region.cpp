@@ -11,7 +11,7 @@ namespace {
 // Ordering for pressure takes linear time, so it can look far: a wide tile is often written one long step at a time.
 constexpr size_t kMaxStretch = 16384;
 constexpr unsigned kGuardLatency = 13;
-constexpr unsigned kMmaShadow = 200;  // from the last MMA to the end of a wait, at a guess
+constexpr unsigned kMmaShadow = 200;  // cycles from the last MMA or wait to the end of a wait, at a guess
 constexpr int kMaxStoresPassed = 16;
 constexpr uint32_t kSectorBytes = 32;
 constexpr size_t kMaxLeaders = 16;
@@ -58,15 +58,13 @@ bool stands_alone(const Inst& inst) {
   return (inst.effects.has(ir::Effects::kBoundary) && !is_warpgroup_wait(inst)) || inst.pseudo == Pseudo::Branch;
 }
 
-unsigned latency_between(const Inst& producer, const Inst& consumer, const Ref& use) {
+unsigned latency_between(const Function& m, const Inst& producer, const Inst& consumer, const Ref& use) {
   if (producer.pseudo == Pseudo::Undefined) return 0;
   if (is_warpgroup_mma(producer) || producer.opcode.op == isa::Op::STL) return 1;  // their units keep the order
-  const isa::Timing& first = isa::timing(producer.timing);
-  if (first.variable) return first.latency;
+  const isa::Timing& first = m.timing(producer);
+  if (first.variable) return latency_of(m, producer);
   if (use.slot == Slot::Guard) return kGuardLatency;
-  return first.latency + (first.pipe == isa::timing(consumer.timing).pipe ? 0
-                          : first.pipe == isa::Pipe::Uniform              ? 4
-                                                                          : 1);
+  return first.latency + (first.pipe == m.timing(consumer).pipe ? 0 : first.pipe == isa::Pipe::Uniform ? 4 : 1);
 }
 
 }  // namespace
@@ -241,7 +239,7 @@ NodeId Region::writer_for(const Inst& reader, int state) const {
 }
 
 void Region::order_effects(NodeId node, const Inst& inst) {
-  // Parted threads meet each other's collective operations in program order.
+  // Diverged threads meet each other's collective operations in program order.
   const bool collective = inst.effects.has(ir::Effects::kConvergent | ir::Effects::kBlocks) && !inst.converged;
   const unsigned writes = (inst.effects.writes | (collective ? ir::state::kOrder : ir::States())).bits();
   for (unsigned touched = inst.effects.reads.bits() | writes; touched != 0; touched &= touched - 1) {
@@ -269,18 +267,23 @@ void Region::follow_same_sector(NodeId node) {
     const Extent first = extent_of(m, m[nodes[leader].id]);
     if (first.from == extent.from &&
         std::min(extent.offset - first.offset, first.offset - extent.offset) < kSectorBytes)
-      return add_edge(leader, node, isa::timing(inst.timing).latency + kFirstUse);
+      return add_edge(leader, node, m.timing(inst).latency + kFirstUse);
   }
   sector_leaders_.push_back(node);
 }
 
 // Registers do not show that an MMA's results are ready only after the wait, so what may read them stays behind it.
 // Other work can fill the wait. It may stall for its own operands, so it must not come before the MMAs.
+// What has no effects may also sink below a wait, which can only make it safer, to overlap the work that follows.
 void Region::order_around_mmas(NodeId node) {
   const Inst& inst = m[nodes[node].id];
   if (is_warpgroup_wait(inst)) {
-    for (NodeId before = last_wait_ == kNoNode ? 0 : last_wait_; before < node; ++before)
-      add_edge(before, node, is_warpgroup_mma(m[nodes[before].id]) ? kMmaShadow : 1);
+    for (NodeId before = last_wait_ == kNoNode ? 0 : last_wait_; before < node; ++before) {
+      const Inst& earlier = m[nodes[before].id];
+      const bool takes_long = is_warpgroup_mma(earlier) || before == last_wait_;
+      const bool may_follow = for_latency_ && earlier.effects.pure() && earlier.pseudo == Pseudo::None;
+      if (takes_long || !may_follow) add_edge(before, node, takes_long ? kMmaShadow : 1);
+    }
     last_wait_ = node;
   } else if (last_wait_ != kNoNode || last_mma_ != kNoNode) {
     if (!for_latency_ || !is_clear_of_mmas(inst)) {
@@ -304,7 +307,7 @@ void Region::connect() {
     nodes[n].first_in = static_cast<uint32_t>(edges.size());
     for (const Ref& use : m.uses(inst)) {
       const NodeId definer = values[standings_[use.reg].value].definer;
-      if (definer != kNoNode) add_edge(definer, n, latency_between(m[nodes[definer].id], inst, use), true);
+      if (definer != kNoNode) add_edge(definer, n, latency_between(m, m[nodes[definer].id], inst, use), true);
       if (use.tied != kUnset) follow_readers(use.reg, n);
     }
     for (const Ref& def : m.defs(inst)) {
@@ -315,12 +318,12 @@ void Region::connect() {
     if (!inst.effects.pure()) order_effects(n, inst);
     if (for_latency_ && inst.guarded && inst.opcode.op == isa::Op::LDG) follow_same_sector(n);
     order_around_mmas(n);
-    if (!inst.converged && inst.effects.has(ir::Effects::kConvergent | ir::Effects::kBlocks)) {
+    if (!inst.converged && inst.effects.has(ir::Effects::kConvergent | ir::Effects::kBlocks | ir::Effects::kYields)) {
       for (const NodeId reader : scratch_readers_) add_edge(reader, n, 1);
       scratch_readers_.clear();
       last_blocker = n;
-    } else if (!inst.converged && std::ranges::any_of(uses(n), [this](uint32_t v) {
-                 return is_uniform(File{values[v].file}) && values[v].definer != kNoNode;
+    } else if (!inst.converged && std::ranges::any_of(m.uses(inst), [this](const Ref& use) {
+                 return is_uniform(m[use.reg].file) && !m[m[use.reg].def].converged;
                })) {
       scratch_readers_.push_back(n);
     }

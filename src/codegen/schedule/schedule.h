@@ -9,14 +9,24 @@ namespace warpsmith::codegen {
 // point then fits, calls included.
 Pressure order_for_pressure(Function& m, const Liveness& live, const Budgets& budgets, bool reorder);
 
+// The vector registers that the present order would need if calls left them all alone.
+int need_between_calls(Allocation& a);
+
 struct Estimate {
   double cycles = 0;  // for a warp alone, with loops weighted by their depth
   double issue = 0;   // that it keeps its scheduler or its busiest pipe occupied
   double lost = 0;    // of those cycles, the most that more registers could save
 };
 
+// How one block has fared.
+struct BlockEstimate {
+  double cycles = 0;
+  int excess = 0;  // the most vector registers that it takes beyond the limit
+};
+
 // Moves instructions earlier to hide latency, but takes no point past the limits for `declared` registers that is not
 // past them already. Where budgets vary, the limit on vector registers moves with them.
-Estimate order_for_latency(Allocation& a, uint32_t declared);
+// It may pretend that there are `extra` more, and describe each block in `blocks`.
+Estimate order_for_latency(Allocation& a, uint32_t declared, int extra = 0, std::span<BlockEstimate> blocks = {});
 
 }  // namespace warpsmith::codegen

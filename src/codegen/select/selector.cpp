@@ -37,11 +37,12 @@ bool has_uniform_form(Op op) {
 
 }  // namespace
 
-Selector::Selector(Function& function, const analysis::Uniformity& uniformity)
+Selector::Selector(Function& function, const analysis::Uniformity& uniformity, bool lasting_uniforms)
     : Builder(function),
       f(function.ir),
 
       uniformity_(uniformity),
+      lasting_uniforms_(lasting_uniforms),
       states_(f.insts.size()),
       known_(analysis::find_known_bits(f)) {}
 
@@ -113,14 +114,16 @@ void Selector::select_block(BlockId id) {
   enter(id);
   into->reserve(source.body.size() + 4);
   converged = uniformity_.blocks[id].converged;
+  leader = Reg::None;
   select_phis();
   const bool takes_arguments = !source.body.empty() && f[source.body[0]].op == Op::Arguments;
   if (id == 0 && !f.is_kernel && !takes_arguments) select_arguments(Value::None);
   for (const Value value : source.body) {
     const ir::Inst& inst = f[value];
-    states_[value].scalar = converged && uniform(value) && has_uniform_form(inst.op) &&
+    states_[value].scalar = lasting_uniforms_ && converged && uniform(value) && has_uniform_form(inst.op) &&
                             std::ranges::all_of(inst.args, [this](Value operand) { return scalar(operand); });
     if (states_[value].home[0] == Reg::None && !delay(value)) select_instruction(value);
+    if (leader != Reg::None && !f.effects(inst).flags.without(ir::Effects::kPolls).empty()) leader = Reg::None;
   }
   origin = source.origin;
   if (source.successors.size() == 1) fill_phis();
@@ -141,7 +144,7 @@ void Selector::select_phis() {
     const bool wide = phi_is_wide(value);
     const Pair regs = wide ? result_pair(value) : Pair{result(value)};
     if (!wide && f[value].type == Type::B64) bind(value, Pair{regs[0], constant(0)});
-    states_[value].scalar = uniform(value);
+    states_[value].scalar = lasting_uniforms_ && uniform(value);
     for (const Reg reg : regs) {
       if (reg == Reg::None) continue;
       m[reg].uniform = uniform(value);
@@ -336,6 +339,8 @@ InstId Selector::act(const isa::Opcode& opcode, Args args) {
   return id;
 }
 
-void select(Function& m, const analysis::Uniformity& uniformity) { Selector(m, uniformity).select_function(); }
+void select(Function& m, const Plan& plan, const analysis::Uniformity& uniformity) {
+  Selector(m, uniformity, plan.lasting_uniforms).select_function();
+}
 
 }  // namespace warpsmith::codegen

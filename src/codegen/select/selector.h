@@ -44,7 +44,7 @@ struct Intrinsic {
 
 class Selector : public Builder {
  public:
-  Selector(Function& function, const analysis::Uniformity& uniformity);
+  Selector(Function& function, const analysis::Uniformity& uniformity, bool lasting_uniforms);
 
   void select_function();
 
@@ -93,6 +93,7 @@ class Selector : public Builder {
   const ir::Function& f;
 
   Value current = Value::None;
+  Reg leader = Reg::None;  // true in one of the active threads, if that is known since they last may have changed
 
   // Whether a pattern that absorbs this value saves an instruction.
   bool absorbable(Value value) const { return used_once(value) && f[value].block == block; }
@@ -125,6 +126,7 @@ class Selector : public Builder {
   Pair home(Value value);
 
   const analysis::Uniformity& uniformity_;
+  bool lasting_uniforms_;
   size_t gathered_ = 0;  // how many of its gathers_warp have been passed
   IdVector<Value, State> states_;
   analysis::KnownBitsTable known_;

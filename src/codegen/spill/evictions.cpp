@@ -5,22 +5,21 @@
 #include <algorithm>
 #include <utility>
 
+#include "codegen/heuristics.h"
+
 namespace warpsmith::codegen {
 namespace {
 
-constexpr float kRematerialisingCost = 0.25F;
-constexpr float kMatrixCost = 1000;  // touching an MMA's register stalls its pipeline
-
 class Chooser {
  public:
-  Chooser(const Function& m, const Liveness& live, const Rematerialiser& rematerialiser, Room room,
-          bool only_rematerialise)
+  Chooser(const Function& m, const Liveness& live, const Rematerialiser& rematerialiser, const Demand& demand)
       : m_(m),
         live_(live),
         rematerialiser_(rematerialiser),
-        room_(room),
-        file_(room.file),
-        only_rematerialise_(only_rematerialise),
+        room_(demand.room),
+        file_(demand.room.file),
+        only_rematerialise_(demand.only_rematerialise),
+        wishes_(demand.wishes),
         states_(m.regs.size()) {
     list_uses();
   }
@@ -113,43 +112,63 @@ class Chooser {
   }
   float weight(BlockId id) const { return frequency(m_.ir.blocks[id]); }
 
-  // How long a register is freed for, over what that costs.
-  float benefit(Reg reg) const {
+  // What evicting a value here gains and costs.
+  struct Offer {
+    uint32_t distance;  // positions for which its register is free
+    float cost;         // in instructions, weighted by how often they run
+  };
+
+  Offer offer_of(Reg reg) const {
     const State& state = states_[reg];
     const BlockId home = m_[m_[reg].def].block;
-    const BlockId loop = m_.ir.blocks[block_].loop;
     uint32_t until = std::min(next_use(reg), result_.block_starts.back());
-    float reloads = 1;
-    if (state.next != state.end) {
-      // A reload for a later loop goes before that loop.
-      reloads = std::min(weight(uses_[state.next].block), std::max(1.0F, weight(block_)));
-    }
-    if (loop != ir::kNoBlock && home < loop && state.next != state.first && uses_[state.next - 1].block >= loop) {
-      until = std::min(until, result_.block_starts[m_.ir.blocks[loop].loop_end] + uses_[state.next - 1].position -
-                                  result_.block_starts[loop]);
-      reloads = std::max(reloads, weight(uses_[state.next - 1].block));
+    // A reload for a later loop goes before that loop.
+    float reloads =
+        state.next == state.end ? 1 : std::min(weight(uses_[state.next].block), std::max(1.0F, weight(block_)));
+    // A use that has been passed comes round again, in the innermost loop that holds it but not the definition.
+    for (BlockId loop = m_.ir.blocks[block_].loop; loop != ir::kNoBlock && home < loop && state.next != state.first;
+         loop = m_.ir.blocks[loop].outer_loop) {
+      const Use& passed = uses_[state.next - 1];
+      if (passed.block < loop) continue;
+      until = std::min(
+          until, result_.block_starts[m_.ir.blocks[loop].loop_end] + passed.position - result_.block_starts[loop]);
+      reloads = std::max(reloads, weight(passed.block));
+      break;
     }
     const uint8_t steps = rematerialiser_.cost(reg);
-    const float cost = steps != Rematerialiser::kNever ? kRematerialisingCost * static_cast<float>(steps) * reloads
-                                                       : reloads + (state.stored ? 0 : weight(home));
-    return static_cast<float>(until - position_) / (state.in_mma ? kMatrixCost * cost : cost);
+    const float cost = steps != Rematerialiser::kNever
+                           ? static_cast<float>(steps) * reloads
+                           : heuristic::kSpillCost * (reloads + (state.stored ? 0 : weight(home)));
+    return {until - position_, state.in_mma ? heuristic::kMmaRegisterCost * cost : cost};
+  }
+
+  // Evicts the best of those that `accepts(reg, offer)`, down to `limit`. Says whether there were enough.
+  template <typename Accepts>
+  bool evict_down_to(int limit, Accepts accepts) {
+    if (static_cast<int>(held_.size()) <= limit) return true;
+    ranked_.clear();
+    for (const Reg reg : held_) {
+      const Offer offer = offer_of(reg);
+      if (accepts(reg, offer)) ranked_.emplace_back(-static_cast<float>(offer.distance) / offer.cost, reg);
+    }
+    const size_t wanted = held_.size() - std::max(0, limit);
+    const size_t excess = std::min(wanted, ranked_.size());
+    if (excess != 0) std::ranges::nth_element(ranked_, ranked_.begin() + static_cast<ptrdiff_t>(excess - 1));
+    for (const auto& [rank, reg] : std::span(ranked_).first(excess)) evict(reg);
+    return excess == wanted;
   }
 
   // Spares what is read at `busy`, and what `inst` defines.
   void make_room(int limit, uint32_t busy, const Inst* inst) {
-    if (static_cast<int>(held_.size()) <= limit) return;
-    ranked_.clear();
-    for (const Reg reg : held_) {
-      if (next_use(reg) != busy && &m_[m_[reg].def] != inst &&
-          !(only_rematerialise_ && rematerialiser_.cost(reg) == Rematerialiser::kNever))
-        ranked_.emplace_back(-benefit(reg), reg);
-    }
-    size_t excess = held_.size() - std::max(0, limit);
-    result_.enough = excess <= ranked_.size() || !only_rematerialise_;
-    excess = std::min(excess, ranked_.size());
-    if (!result_.enough || excess == 0) return;
-    std::ranges::nth_element(ranked_, ranked_.begin() + static_cast<ptrdiff_t>(excess - 1));
-    for (const auto& [rank, reg] : std::span(ranked_).first(excess)) evict(reg);
+    const auto can_go = [&](Reg reg, Offer) {
+      return next_use(reg) != busy && &m_[m_[reg].def] != inst &&
+             !(only_rematerialise_ && rematerialiser_.cost(reg) == Rematerialiser::kNever);
+    };
+    result_.enough &= evict_down_to(limit, can_go) || !only_rematerialise_;
+    if (wishes_.empty() || wishes_[block_].registers == 0) return;
+    evict_down_to(limit - wishes_[block_].registers, [&](Reg reg, Offer offer) {
+      return can_go(reg, offer) && offer.distance >= heuristic::kLeastAbsence && offer.cost < wishes_[block_].worth;
+    });
   }
 
   void evict(Reg reg) {
@@ -219,6 +238,7 @@ class Chooser {
   Room room_;
   File file_;
   bool only_rematerialise_;
+  std::span<const Wish> wishes_;
   IdVector<Reg, State> states_;
   std::vector<Use> uses_;
   std::vector<Reg> held_;
@@ -230,9 +250,9 @@ class Chooser {
 
 }  // namespace
 
-Evictions choose_evictions(const Function& m, const Liveness& live, const Rematerialiser& rematerialiser, Room room,
-                           bool only_rematerialise) {
-  return Chooser(m, live, rematerialiser, room, only_rematerialise).run();
+Evictions choose_evictions(const Function& m, const Liveness& live, const Rematerialiser& rematerialiser,
+                           const Demand& demand) {
+  return Chooser(m, live, rematerialiser, demand).run();
 }
 
 }  // namespace warpsmith::codegen

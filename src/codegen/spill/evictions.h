@@ -1,8 +1,8 @@
 // Chooses what leaves the registers, and where. Private to this folder.
 #pragma once
 
-#include "codegen/budgets.h"
 #include "codegen/spill/rematerialise.h"
+#include "codegen/spill/spill.h"
 
 namespace warpsmith::codegen {
 
@@ -14,9 +14,15 @@ struct Evictions {
   bool enough = true;
 };
 
-// With `only_rematerialise` it stores nothing, and gives up at the first point where that is not enough. Without,
-// it evicts all that it can at such a point, and goes on.
-Evictions choose_evictions(const Function& m, const Liveness& live, const Rematerialiser& rematerialiser, Room room,
-                           bool only_rematerialise);
+struct Demand {
+  Room room;
+  // It then stores nothing, and gives up at the first point where that is not enough. Otherwise it evicts all that it
+  // can at such a point, and goes on.
+  bool only_rematerialise = false;
+  std::span<const Wish> wishes;  // by block, if there are any
+};
+
+Evictions choose_evictions(const Function& m, const Liveness& live, const Rematerialiser& rematerialiser,
+                           const Demand& demand);
 
 }  // namespace warpsmith::codegen

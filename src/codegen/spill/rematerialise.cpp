@@ -12,7 +12,7 @@ constexpr uint8_t kWidelyShared = 4;
 
 }  // namespace
 
-Rematerialiser::Rematerialiser(const Function& m, const Liveness& live, bool keeps_uniforms)
+Rematerialiser::Rematerialiser(const Function& m, const Liveness& live, bool keeps_uniforms, bool keeps_shared)
     : m_(m), keeps_uniforms_(keeps_uniforms), facts_(m.regs.size()) {
   uint32_t position = 0;
   for (BlockId id = 0; id < m.blocks.size(); ++id) {
@@ -24,7 +24,7 @@ Rematerialiser::Rematerialiser(const Function& m, const Liveness& live, bool kee
       for (const Ref& use : m.uses(m[inst])) {
         Facts& facts = facts_[use.reg];
         facts.until = position;
-        facts.uses = std::min<uint8_t>(kWidelyShared, facts.uses + 1);
+        if (keeps_shared) facts.uses = std::min<uint8_t>(kWidelyShared, facts.uses + 1);
         facts.doomed_use |= m.ir.blocks[id].doomed;
       }
     }
@@ -52,7 +52,7 @@ uint8_t Rematerialiser::find_cost(Reg reg, int depth) const {
   if (is_reload(m_, inst)) return 2;
   // It would be repeated on each edge, where a spill slot that it shares with the phi costs nothing.
   if (facts_[reg].edges > 1 && !uses.empty()) return kNever;
-  const bool slow = isa::timing(inst.timing).variable;
+  const bool slow = m_.timing(inst).variable;
   if (inst.pseudo != Pseudo::None || !inst.effects.pure() || inst.guarded || inst.def_count > 2 ||
       (slow && !uses.empty()))
     return kNever;

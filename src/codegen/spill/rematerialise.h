@@ -9,7 +9,8 @@ class Rematerialiser {
  public:
   static constexpr uint8_t kNever = 255;
 
-  Rematerialiser(const Function& m, const Liveness& live, bool keeps_uniforms);
+  // Without `keeps_shared`, no vector source is kept longer than it would be anyway.
+  Rematerialiser(const Function& m, const Liveness& live, bool keeps_uniforms, bool keeps_shared = true);
 
   // In instructions, with those of the sources that are rematerialised along with it.
   uint8_t cost(Reg reg) const { return cost(reg, 0); }
@@ -20,7 +21,7 @@ class Rematerialiser {
   struct Facts {
     uint32_t until = 0;  // a position after which it is not live
     uint8_t uses = 0;
-    uint8_t cost = 0;  // 0 if not yet known
+    uint8_t cost = 0;   // 0 if not yet known
     uint8_t edges = 0;  // on which a phi reads it, up to 2
     bool doomed_use = false;
   };

@@ -171,7 +171,7 @@ class Spiller : Builder {
     if (value.first == value.end) return true;
     const BlockId from = m[m[value.name].def].block;
     if (reload_always_ || (from != block && (m.ir.irreducible || !m.ir.dominates(from, block)))) return false;
-    // What parted threads load into a uniform register does not last.
+    // What diverged threads load into a uniform register does not last.
     if (is_uniform(m[value.name].file) && (!m[m[value.name].def].converged || m.ir.blocks[block].doomed)) return false;
     uint32_t end = position_;
     for (BlockId loop = m.ir.blocks[block].loop; loop != ir::kNoBlock && from < loop;

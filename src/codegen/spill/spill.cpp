@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "codegen/heuristics.h"
+#include "codegen/schedule/schedule.h"
 #include "codegen/spill/rewrite.h"
 
 namespace warpsmith::codegen {
@@ -21,11 +22,17 @@ bool save_around_slow_paths(Allocation& a) {
   return true;
 }
 
-// A file that is spilled to the brim would make each load wait for the register of the one before.
-int room_for_loads(const Allocation& a, File file) {
-  if (file != File::R || !a.plan.optimise || a.budgets.varies()) return 0;
-  const int wanted = std::min(heuristic::kMaxLoadRoom, a.values_in(a.ceiling) / 8 - 2);
-  return std::max(0, wanted - a.budgets.slack(a.budgets.on_entry(0)));
+// A round can leave pressure behind, which the next finds.
+void evict(Allocation& a, Room room) {
+  for (int round = 0; round <= kMaxRounds; ++round) {
+    // Sources that one round keeps longer would otherwise be made from their own in the next, and so on.
+    const Rematerialiser rematerialiser(a.m, a.live, !a.uniforms_spilled, round == 0);
+    Evictions evictions = choose_evictions(a.m, a.live, rematerialiser, {room});
+    if (evictions.evicted.empty()) break;
+    rewrite_evicted(a.m, a.plan, rematerialiser, std::move(evictions), round >= heuristic::kCarefulSpillRounds);
+    a.live = find_liveness(a.m);
+  }
+  a.measure_need();
 }
 
 void spill_file(Allocation& a, File file) {
@@ -34,15 +41,16 @@ void spill_file(Allocation& a, File file) {
   a.m.uses_stack |= file == File::R;
   a.uniforms_spilled |= file == File::UR;
   if (file == File::R && save_around_slow_paths(a) && fits()) return;
-  const Room room{file, a.limit(file, a.ceiling) - room_for_loads(a, file), a.budgets};
-  for (int round = 0; round <= kMaxRounds; ++round) {
-    const Rematerialiser rematerialiser(a.m, a.live, !a.uniforms_spilled);
-    Evictions evictions = choose_evictions(a.m, a.live, rematerialiser, room, false);
-    if (evictions.evicted.empty()) break;
-    rewrite_evicted(a.m, a.plan, rematerialiser, std::move(evictions), round >= heuristic::kCarefulSpillRounds);
-    a.live = find_liveness(a.m);
-  }
-  a.measure_need();
+  evict(a, {file, a.limit(file, a.ceiling), a.budgets});
+}
+
+// Stores and reloads, weighted by how often they run.
+float weighted_spills(const Function& m) {
+  float total = 0;
+  for_each_instruction(m, [&](InstId id) {
+    if (is_spill(m, m[id]) || is_reload(m, m[id])) total += frequency(m.ir.blocks[m[id].block]);
+  });
+  return total;
 }
 
 // The registers that must be declared for the largest warpgroup MMA.
@@ -55,20 +63,33 @@ uint32_t widest_instruction(const Function& m) {
   return kLowestMatrixRegister + widest + kFragmentWords + kReservedRegisters;
 }
 
-// Says whether the need is, or has been brought, so near to `declared` that ptxas may be within it.
-bool comes_near(Allocation& a, uint32_t declared) {
-  const int values = a.values_in(declared);
-  if (a.need[0] <= values || rematerialise_to_fit(a, values, heuristic::kWorkToLaunch)) return true;
-  const Pressure need = a.need;
-  const bool saves = save_around_slow_paths(a);
-  const int near = values + heuristic::kSpillsToLaunch;
-  if ((saves && rematerialise_to_fit(a, values - 1, heuristic::kWorkToLaunch)) || a.need[0] <= near ||
-      rematerialise_to_fit(a, near, heuristic::kWorkToLaunch)) {
-    a.m.uses_stack |= saves;
-    return true;
+// ptxas's callees save what they overwrite, so its count does not add up along a chain of calls as ours does.
+bool only_calls_exceed(Allocation& a, uint32_t declared) {
+  const auto calls = [&a](const Inst& inst) { return inst.pseudo == Pseudo::Call && !is_slow_path_call(a.m, inst); };
+  const auto fits = [declared](const Footprint& each) { return each.registers + kReservedRegisters <= declared; };
+  return std::ranges::any_of(a.m.insts, calls) && std::ranges::all_of(a.plan.footprints, fits) &&
+         need_between_calls(a) <= a.values_in(declared) + heuristic::kSpillsToLaunch;
+}
+
+// Brings the need within `declared` if ptxas's may be. That is so if only our own choices, such as hoisting, keep it
+// out. Those are cheap to undo, so a kernel that would have to spill much is taken to need more under ptxas too.
+bool squeeze_into(Allocation& a, uint32_t declared) {
+  const auto rematerialise = [&](int beyond) {
+    const int values = a.values_in(declared) + beyond;
+    return a.need[0] <= values || rematerialise_to_fit(a, values, heuristic::kWorkToLaunch);
+  };
+  if (rematerialise(0)) return true;
+  Checkpoint before(a);
+  const float work = weighted_size(a.m);
+  a.m.uses_stack = true;
+  if (save_around_slow_paths(a) && rematerialise(0)) return true;
+  if (only_calls_exceed(a, declared)) return true;
+  if (rematerialise(heuristic::kSpillsToLaunch)) {
+    const float accesses = weighted_spills(a.m);
+    evict(a, {File::R, a.values_in(declared) - heuristic::kAlignmentRoom, a.budgets});
+    if (heuristic::kSpillCost * (weighted_spills(a.m) - accesses) <= heuristic::kSpillingToLaunch * work) return true;
   }
-  a.m.saves_around_slow_paths &= !saves;
-  a.need = need;
+  std::move(before).restore(a);
   return false;
 }
 
@@ -76,7 +97,7 @@ void keep_blocks_launchable(Allocation& a) {
   if (a.plan.threads != 0 || a.budgets.varies()) return;
   for (const uint32_t threads : heuristic::kUsualBlocks) {
     const uint32_t most = machine::most_registers(a.plan.machine, threads, 1);
-    if (most >= a.ceiling || widest_instruction(a.m) > most || !comes_near(a, most)) continue;
+    if (most >= a.ceiling || widest_instruction(a.m) > most || !squeeze_into(a, most)) continue;
     a.ceiling = most;
     return spill_to_fit(a);
   }
@@ -91,8 +112,20 @@ void spill_to_fit(Allocation& a) {
 bool rematerialise_to_fit(Allocation& a, int values, float share) {
   const Rematerialiser rematerialiser(a.m, a.live, !a.uniforms_spilled);
   const Room room{File::R, values - heuristic::kAlignmentRoom, a.budgets};
-  Evictions evictions = choose_evictions(a.m, a.live, rematerialiser, room, true);
+  Evictions evictions = choose_evictions(a.m, a.live, rematerialiser, {room, true});
   if (!evictions.enough || evictions.evicted.empty() || evictions.cost > share * weighted_size(a.m)) return false;
+  rewrite_evicted(a.m, a.plan, rematerialiser, std::move(evictions), false);
+  a.live = find_liveness(a.m);
+  a.measure_need();
+  return true;
+}
+
+bool grant_wishes(Allocation& a, int limit, std::span<const Wish> wishes, bool may_store) {
+  const Rematerialiser rematerialiser(a.m, a.live, !a.uniforms_spilled);
+  // The stack pointer may come to need a register.
+  const Room room{File::R, limit - (may_store && !a.m.uses_stack ? 1 : 0), a.budgets};
+  Evictions evictions = choose_evictions(a.m, a.live, rematerialiser, {room, !may_store, wishes});
+  if (evictions.evicted.empty()) return false;
   rewrite_evicted(a.m, a.plan, rematerialiser, std::move(evictions), false);
   a.live = find_liveness(a.m);
   a.measure_need();

@@ -13,4 +13,14 @@ void spill_to_fit(Allocation& a);
 // share to the work. Says whether it did.
 bool rematerialise_to_fit(Allocation& a, int values, float share);
 
+// Registers that a block could put to use, if they were free.
+struct Wish {
+  int registers = 0;
+  float worth = 0;  // of each, in instructions weighted by how often they run
+};
+
+// Leaves each block the room that it wishes for under `limit`, as far as values can be evicted for less than that is
+// worth. Says whether it evicted any.
+bool grant_wishes(Allocation& a, int limit, std::span<const Wish> wishes, bool may_store);
+
 }  // namespace warpsmith::codegen
