@@ -1,5 +1,7 @@
 """Threads that part: they must meet at their collectives, get to run while a sibling spins, and keep lockstep below sm_70."""
 
+import functools
+
 import numpy as np
 import pytest
 from small_kernels import kernels, subroutine  # noqa: F401
@@ -188,3 +190,20 @@ def test_threads_that_stay_behind_in_a_recursive_function_go_on(kernels, sense):
     body = """call f, (%m, %t); red.release.gpu.global.add.u32 [%m], 1;
       spin: ld.acquire.gpu.global.u32 %r2, [%m]; setp.ne.u32 %p2, %r2, 32; @%p2 bra spin;"""
     assert kernels.run(body, outside=outside)[0] == 32
+
+
+@pytest.mark.parametrize(
+    ("operation", "first", "base", "combine"),
+    [
+        ("min.s32", 99, 5, min),
+        ("min.u32", 0xFFFFFFFF, 0x80000000, min),
+        ("max.s32", 0x80000000, 0xFFFFFF00, max),
+        ("and.b32", 0xFFFFFFFF, 0xF00, lambda a, b: a & b),
+        ("add.u32", 7, 1, lambda a, b: a + b),
+    ],
+)
+@pytest.mark.parametrize("threads", [0, 1, 13, 32])
+def test_a_guarded_reduction_counts_only_its_own_threads(kernels, operation, first, base, combine, threads):
+    body = f"setp.lt.u32 %p0, %t, %n; add.u32 %r0, %t, {base}; @%p0 red.global.{operation} [%m], %r0;"
+    want = functools.reduce(combine, range(base, base + threads), first)
+    assert kernels.run(body, np.full(1, first, np.uint32), n=threads) == [want]

@@ -23,7 +23,8 @@ class Guarder : Builder {
       for (InstId& id : m.blocks[block].body) {
         for (Ref& use : m.uses(m[id])) {
           use.reg = resolve(use.reg);
-          if (m.is_computed(use.reg) && m[m[use.reg].def].block == block) ++seen_[use.reg];
+          if (m.is_computed(use.reg) && m.ir.blocks[m[m[use.reg].def].block].loop == m.ir.blocks[block].loop)
+            ++seen_[use.reg];
         }
         if (m[id].opcode.op == isa::Op::SEL && m[id].use_count == 3) rewrite(id);
       }
@@ -95,7 +96,7 @@ class Guarder : Builder {
     return id;
   }
 
-  IdVector<Reg, uint32_t> uses_, seen_;  // seen_ counts only those in the register's own block
+  IdVector<Reg, uint32_t> uses_, seen_;  // seen_ counts only those in the loop that defines the register
   IdVector<Reg, Reg> replacement_;
   InstId first_added_{m.insts.size()};
 };

@@ -29,7 +29,11 @@ Address Selector::address(Value value, bool indexed) {
     return address;
   }
   const auto [a, b, c] = f[value].args;
-  if (f[value].op == ir::Op::Add && (is_index(a) || is_index(b))) {
+  // A term that the sum has absorbed in another block would be computed again for each access.
+  const auto is_at_hand = [&](Value term) {
+    return f.is_leaf(term) || f[term].block == block || states_[term].home[0] != Reg::None;
+  };
+  if (f[value].op == ir::Op::Add && (is_index(a) || is_index(b)) && is_at_hand(a) && is_at_hand(b)) {
     address.index = word(is_index(b) ? b : a);
     value = is_index(b) ? a : b;
   }

@@ -31,6 +31,13 @@ Mod float_type(Format type, unsigned bytes) {
   }
 }
 
+// The word that leaves a reduction's result as it is.
+uint32_t identity(Mod operation, bool is_signed) {
+  if (operation == Mod::MIN) return is_signed ? INT32_MAX : UINT32_MAX;
+  if (operation == Mod::MAX) return is_signed ? 1U << 31 : 0;
+  return operation == Mod::AND ? UINT32_MAX : 0;
+}
+
 class Atomic {
  public:
   Atomic(Selector& selector, const Intrinsic& intrinsic);
@@ -123,6 +130,9 @@ void Atomic::emit(Run old, Run operand, Src guard) {
 }
 
 // Where a warp's threads all update one word, one of them does it for all.
+//
+// Precondition: the operation is relaxed and on integers, so any order of the threads' updates is allowed and gives
+// the same word.
 bool Atomic::combine_within_warp() {
   const Value guard = s.f[call.value].guard;
   const bool relaxed = call.attributes.ordering == ir::Ordering::Relaxed;
@@ -131,18 +141,26 @@ bool Atomic::combine_within_warp() {
     return false;
   if (!used && space == Space::Shared && operation == Mod::ADD && s.constant_of(call[kOperand]) == 1) return false;
   const auto operand = call.input(kOperand);
+  const Src takes_part = guard == Value::None ? s.constant(1, File::P) : s.predicate(guard);
   if (operation == Mod::ADD && std::ranges::all_of(operand, [this](Value word) { return s.uniform(word); })) {
-    add_for_each(guard == Value::None ? s.constant(1, File::P) : s.predicate(guard));
+    add_for_each(takes_part);
     return true;
   }
-  if (guard != Value::None || operand.size() > 1) return false;
+  if (operand.size() > 1) return false;
   if (used) {
-    if (operation == Mod::ADD) add_running_totals();
-    return operation == Mod::ADD;
+    const bool can_scan = operation == Mod::ADD && guard == Value::None;
+    if (can_scan) add_running_totals();
+    return can_scan;
   }
   if (swaps || operation == Mod::EXCH || operation == Mod::INC || operation == Mod::DEC) return false;
-  const Reg total = reduce(s, operation, ir::is_signed(call.attributes.type), s.word(operand[0]));
-  emit({}, Run(&total, 1), is_lane(s, highest_bit(s, ballot(s, s.constant(1, File::P)))));
+  const bool is_signed = ir::is_signed(call.attributes.type);
+  Reg own = s.word(operand[0]);
+  if (guard != Value::None) own = s.choose(takes_part, own, s.constant(identity(operation, is_signed)));
+  const Reg total = reduce(s, operation, is_signed, own);
+  // If no thread takes part, no lane is the highest.
+  const auto pick_leader = [&] { return is_lane(s, highest_bit(s, ballot(s, takes_part))); };
+  if (guard == Value::None && s.leader == Reg::None) s.leader = pick_leader();
+  emit({}, Run(&total, 1), guard == Value::None ? s.leader : pick_leader());
   return true;
 }
 

@@ -118,6 +118,20 @@ Reg select_choice(Selector& s, const ir::Inst& inst) {
   return s.compute("FSEL"_op, {reg(yes), any(no), pred(condition)});
 }
 
+// One of a word's middle bytes, shifted down and extended with zeros or its sign, is one permutation.
+Reg select_byte(Selector& s, Value value) {
+  const ir::Inst& inst = s.f[value];
+  const bool is_signed = inst.op != Op::And;
+  const bool keeps_byte = is_signed ? inst.attribute == 8 : ir::is_bits(s.f, inst.args[1], 0xff);
+  if (!keeps_byte || inst.type != ir::Type::B32 || s.uniform(value) || !s.absorbable(inst.args[0])) return Reg::None;
+  auto shift = ir::match(s.f, inst.args[0], Op::ShrU);
+  if (!shift) shift = ir::match(s.f, inst.args[0], Op::ShrS);
+  if (!shift || (shift->constant != 8 && shift->constant != 16)) return Reg::None;
+  const auto byte = static_cast<uint32_t>(shift->constant / 8);
+  constexpr uint32_t kZero = 4, kSignOf = 8;
+  return s.permute(s.word(shift->value), s.constant(0), byte | (is_signed ? kSignOf | byte : kZero) * 0x1110);
+}
+
 Reg select_plain(Selector& s, const ir::Inst& inst) {
   std::array<Reg, 3> words{};
   for (size_t i = 0; i < words.size() && inst.args[i] != Value::None; ++i) words[i] = s.word(inst.args[i]);
@@ -160,6 +174,9 @@ Reg Selector::choose(Src condition, Reg yes, Reg no) {
 void select_integer(Selector& s, Value value) {
   const ir::Inst& inst = s.f[value];
   if (inst.type == ir::Type::B64) return select_wide(s, value);
+  if (inst.op == Op::And || inst.op == Op::SignExtend) {
+    if (const Reg byte = select_byte(s, value); byte != Reg::None) return s.bind(value, byte);
+  }
   switch (inst.op) {
     case Op::Add:
     case Op::Sub: return s.bind(value, select_sum(s, inst));

@@ -112,6 +112,7 @@ constexpr std::string_view kFields[] = {
 };
 
 constexpr std::string_view kBytes[] = {
+    "shr.<u|s>32 $r1, $r, <8|16|8|16|12|24>; <and.b32 $r, $r1, <255|255|511>|cvt.s32.s8 $r, $r1|cvt.s32.s16 $r, $r1>;",
     "$? prmt.b32 $r, $r, $R, <$[0..65535]|$r>;",
     "prmt.b32 $r1, $r, <0|$r>, <0x7770|0x4441|0x8880|0x9991|0xaaa2|0xbbb3|0x9910>; and.b32 $r, $r1, <255|0xff00|$K>;",
     "shr.<s|u>32 $r1, $r, $[0..24/8]; cvt.$1<s|u>32.$18 $r2, $r1; <and.b|add.s|min.s>32 $r, $r2, $R;",

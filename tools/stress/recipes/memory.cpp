@@ -61,6 +61,8 @@ constexpr std::string_view kGlobal[] = {
     "$? atom.global.<add.u|max.s|exch.b|xor.b|inc.u>32 $r, [%mine+$[0..28/4]], $R;",
     "$? red.global.<add.u32 [%counters], $R|max.s32 [%counters+4], $r|xor.b32 [%counters+8], $r|"
     "add.u64 [%counters+16], $d>;",
+    // The threads that a guard leaves out of a warp's total must not count.
+    "@$p red.global.<min.s32 [%counters+12], $r|add.u32 [%counters], $r>;",
 };
 
 constexpr std::string_view kShared[] = {
