@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""How compile time and peak memory grow with the size of a module, for four shapes of program. Needs GNU time."""
+"""How compile time, peak memory and code grow with the size of a module, for several shapes of program. Needs GNU time."""
 
 import argparse
 import os
@@ -15,11 +15,11 @@ VARIABLES = 24
 NEST = 50
 
 
-def kernel(name: str, body: list[str]) -> str:
+def kernel(name: str, body: list[str], directives: str = "") -> str:
     loads = [f"ld.global.u32 %r{i}, [%a+{4 * i}];" for i in range(VARIABLES)]
     stores = [f"st.global.u32 [%a+{4 * i}], %r{i};" for i in range(VARIABLES)]
     start = f"""
-        .visible .entry {name}(.param .u64 data) {{
+        .visible .entry {name}(.param .u64 data) {directives} {{
         .reg .b32 %r<{VARIABLES}>, %i<{NEST}>, %t; .reg .b64 %a; .reg .pred %p;
         ld.param.u64 %a, [data]; mov.u32 %t, %tid.x; mad.wide.u32 %a, %t, 4096, %a;"""
     return "\n".join([start, *loads, *body, *stores, "ret; }"])
@@ -66,7 +66,71 @@ def many_kernels(rng: random.Random, size: int) -> str:
     return "\n".join(kernel(f"k{n}", work(rng, 150)) for n in range(size // 200))
 
 
-SHAPES: list[Callable[[random.Random, int], str]] = [straight, branchy, nested, many_kernels]
+def early_exits(rng: random.Random, size: int) -> str:
+    """An unrolled loop with a `break`, and more values than registers."""
+    body = []
+    for _ in range(size // 12):
+        body += [*work(rng, 10), f"setp.eq.u32 %p, %r{rng.randrange(VARIABLES)}, 0;", "@%p bra done;"]
+    return kernel("k", [*body, "done:"], ".maxnreg 24")
+
+
+def giant_switch(rng: random.Random, size: int) -> str:
+    cases = range(size // 10)
+    body = [f"table: .branchtargets {', '.join(f'case{n}' for n in cases)};", "again: brx.idx %r0, table;"]
+    for n in cases:
+        body += [f"case{n}:", *work(rng, 9), "bra next;"]
+    return kernel("k", [*body, "next: setp.ne.u32 %p, %r1, 0; @%p bra again;"])
+
+
+def virtual_calls(rng: random.Random, size: int) -> str:
+    """As many call sites as functions that each might reach."""
+    count = size // 20
+    signature = "(.reg .b32 %y) {} (.reg .b32 %x)"
+    functions = [f".func {signature.format(f'f{n}')} {{ {f'mad.lo.s32 %x, %x, %x, {n};' * 14} mov.b32 %y, %x; ret; }}" for n in range(count)]
+    table = f".global .u64 table[] = {{{', '.join(f'f{n}' for n in range(count))}}};"
+    body = [".reg .b64 %f; prototype: .callprototype (.reg .b32 _) _ (.reg .b32 _);"]
+    for n in range(count):
+        body += [f"ld.global.u64 %f, [table+{8 * n}]; call (%r0), %f, (%r0), prototype;", *work(rng, 2)]
+    return "\n".join([*functions, table, kernel("k", body)])
+
+
+def live_across_slow_paths(_: random.Random, size: int) -> str:
+    """Each quotient stays live while the others are made, and each division may call a subroutine."""
+    count = size // 20
+    body = [f".reg .f32 %q<{count}>;"]
+    body += [f"ld.volatile.global.f32 %q{n}, [%a+{4 * n}]; div.rn.f32 %q{n}, %q{n}, %r0;" for n in range(count)]
+    return kernel("k", body + [f"st.volatile.global.f32 [%a+{4 * n}], %q{n};" for n in range(count)])
+
+
+def spilled_chain(_: random.Random, size: int) -> str:
+    """Each value is cheap to make from the one before, and all of them stay live."""
+    count = size // 20
+    body = [f".reg .b32 %c<{count + 1}>; mov.u32 %c0, %t;"]
+    body += [f"mad.lo.s32 %c{n + 1}, %c{n}, {n + 3}, 1; st.volatile.global.u32 [%a], %c{n + 1};" for n in range(count)]
+    return kernel("k", body + [f"st.volatile.global.u32 [%a+4], %c{n};" for n in range(count)])
+
+
+def huge_declarations(rng: random.Random, size: int) -> str:
+    """A function that is inlined often, and declares far more registers than it uses."""
+    function = f".func (.reg .b32 %y) f(.reg .b32 %x) {{ .reg .b32 %u<{size}>; add.s32 %u7, %x, 1; mov.b32 %y, %u7; ret; }}"
+    body = []
+    for _ in range(size // 10):
+        body += ["call (%r0), f, (%r0);", *work(rng, 9)]
+    return function + kernel("k", body)
+
+
+SHAPES: list[Callable[[random.Random, int], str]] = [
+    straight,
+    branchy,
+    nested,
+    many_kernels,
+    early_exits,
+    giant_switch,
+    virtual_calls,
+    live_across_slow_paths,
+    spilled_chain,
+    huge_declarations,
+]
 
 
 def measure(compiler: str, source: Path) -> list[float]:
@@ -88,16 +152,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("compiler", help="a program that takes ptxas's flags")
     parser.add_argument("sizes", type=int, nargs="*", default=[10_000, 100_000, 1_000_000], help="in instructions")
+    parser.add_argument("--only", default="", help="the shapes whose names hold this")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        for shape in SHAPES:
+        for shape in (shape for shape in SHAPES if options.only in shape.__name__):
             source = Path(folder) / f"{shape.__name__}.ptx"
             for size in options.sizes:
                 source.write_text(HEADER + shape(random.Random(1), size))
                 seconds, user, megabytes = measure(options.compiler, source)
-                print(
-                    f"{shape.__name__:13}{size:>9} {seconds:8.3f} s {user:8.3f} s user {megabytes:7.1f} MB", flush=True
-                )
+                code = source.with_suffix(".cubin").stat().st_size / 1024
+                figures = f"{seconds:8.3f} s {user:8.3f} s user {megabytes:7.1f} MB {code:8.0f} KB of cubin"
+                print(f"{shape.__name__:23}{size:>9} {figures}", flush=True)
 
 
 if __name__ == "__main__":
