@@ -5,7 +5,7 @@ PYTEST = WARPSMITH_BUILD=$(BUILD) $(PYTHON) -B -m pytest -q -ra -p no:cacheprovi
 
 BUILD_PACKAGES = g++ cmake ninja-build xz-utils libfmt-dev libcli11-dev nlohmann-json3-dev libtomlplusplus-dev \
   libxxhash-dev libzstd-dev liblz4-dev robin-map-dev musl-dev
-TEST_PACKAGES = libgtest-dev libgmock-dev libbenchmark-dev python3-pytest python3-numpy \
+TEST_PACKAGES = libgtest-dev libgmock-dev libbenchmark-dev python3-pytest python3-pytest-xdist python3-numpy \
   python3-pip python3-venv pkg-config git
 
 .PHONY: all demo test test-clients wheel clean
@@ -25,7 +25,7 @@ test:
 	cmake -G Ninja -B $(BUILD) --log-level=WARNING -DWARPSMITH_TESTS=ON
 	cmake --build $(BUILD)
 	ctest --test-dir $(BUILD) --output-on-failure --parallel $$(nproc)
-	$(PYTEST) tests/system
+	$(PYTEST) --numprocesses $$(nproc) --dist loadfile tests/system
 
 # Installs some 8 GB of other people's releases into $(BUILD)/clients: see docs/reference/clients.md.
 test-clients: all

@@ -1,5 +1,6 @@
 """The releases of other people's programs that test_clients.py tries, and how to install each from its makers."""
 
+import fcntl
 import os
 import shutil
 import subprocess
@@ -29,8 +30,14 @@ class Release:
     def install(self):
         """Gives its folder, which is kept for the next run."""
         folder = FOLDER / str(self)
-        if (folder / "installed").exists():
-            return folder
+        FOLDER.mkdir(parents=True, exist_ok=True)
+        with (FOLDER / f"{self}.lock").open("w") as lock:  # tests run in several processes
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not (folder / "installed").exists():
+                self.download(folder)
+        return folder
+
+    def download(self, folder):
         if self.conda and not shutil.which("micromamba"):
             pytest.skip(f"{self} comes from conda-forge, and micromamba is not on PATH")
         shutil.rmtree(folder, ignore_errors=True)
@@ -40,7 +47,6 @@ class Release:
             pip = [self.python(folder), "-m", "pip", "install", "-q", "--no-compile", "--no-cache-dir"]
             subprocess.run([*pip, "--target", folder, *self.pip], check=True)
         (folder / "installed").touch()
-        return folder
 
 
 def triton(version):

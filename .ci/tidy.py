@@ -1,0 +1,79 @@
+"""Runs clang-tidy on the C++ files named, from the root of a checkout that has been configured into build/.
+
+Most of clang-tidy's time goes on headers, so the files of a folder are read together, as one translation unit. If that
+finds anything at all, each is read again by itself, and only that verdict counts.
+"""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+
+MOST_FILES = 24
+# Tables are built by constant evaluation, for which clang allows fewer steps than GCC.
+FLAGS = ["-fconstexpr-steps=100000000", "-fno-caret-diagnostics"]
+# What a line that is not indented declares, and any constant. A name that this misses only costs time.
+DECLARED = re.compile(r"^(?!namespace|TEST|template|static_assert)\w[^(={;\n]*?([\w:]+) ?(?:[(={;[]| : )", re.MULTILINE)
+BORROWED = re.compile(r"^using (?:namespace )?([\w:]+);", re.MULTILINE)
+CONSTANT = re.compile(r"^constexpr .*", re.MULTILINE)
+
+
+@dataclass
+class Batch:
+    """Files that are compiled with the same flags, and declare no name twice."""
+
+    kind: tuple[str, ...]
+    files: list[Path] = field(default_factory=list)
+    names: set[str] = field(default_factory=set)
+
+
+def declared_names(text: str) -> set[str]:
+    constants = re.findall(r"(\w+) =", "".join(CONSTANT.findall(text)))
+    return {*DECLARED.findall(text), *constants} - {*BORROWED.findall(text)}
+
+
+def form_batches(files: list[Path]) -> list[list[Path]]:
+    entries = json.loads(Path("build/compile_commands.json").read_text())
+    flags = {Path(entry["file"]).resolve(): entry["command"].partition(" -o ")[0] for entry in entries}
+    batches: list[Batch] = []
+    for file in files:
+        text = file.read_text()
+        goes_alone = file.resolve() not in flags or "\nusing enum " in text  # which declares names that do not show
+        kind = (str(file),) if goes_alone else (flags[file.resolve()], *file.parent.parts[:2])
+        names = declared_names(text)
+        fitting = (b for b in batches if b.kind == kind and len(b.files) < MOST_FILES and b.names.isdisjoint(names))
+        if (batch := next(fitting, None)) is None:
+            batches.append(batch := Batch(kind))
+        batch.files.append(file)
+        batch.names |= names
+    return sorted((batch.files for batch in batches), key=len, reverse=True)
+
+
+def findings(files: list[Path]) -> str:
+    flags = [*FLAGS, *(f"-include{file.resolve()}" for file in files[:-1])]
+    command = ["clang-tidy-14", "--quiet", "-p", "build", *(f"--extra-arg={flag}" for flag in flags), str(files[-1])]
+    done = subprocess.run(command, capture_output=True, text=True)
+    if done.returncode == 0:
+        return ""
+    if len(files) == 1:
+        return f"{done.stdout}{done.stderr}clang-tidy refuses {files[0]}\n"
+    if alone := "".join(findings([file]) for file in files):
+        return alone
+    clash = next((line for line in done.stdout.splitlines() if line.startswith("/")), done.stdout)
+    print(f"note: {len(files)} files were checked one by one, which is slower, since together they give:\n  {clash}")
+    return ""
+
+
+def main() -> int:
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        found = "".join(pool.map(findings, form_batches([Path(name) for name in sys.argv[1:]])))
+    print(found, end="")
+    return 1 if found else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
