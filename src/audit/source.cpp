@@ -39,7 +39,8 @@ std::optional<Source> find_in_fat_binary(ByteView image) {
   if (ptx->sm != running->sm || ptx->arch_specific != running->arch_specific) {
     fail("its cubin was not made from the PTX that comes with it, which is for another target");
   }
-  return Source{ptx->unpack().c_str(), ptx->flags};
+  const std::string padded = ptx->unpack();
+  return Source{padded.substr(0, padded.find('\0')), ptx->flags};
 }
 
 }  // namespace

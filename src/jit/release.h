@@ -10,7 +10,7 @@ struct Release {
   int minor = 0;
 
   bool known() const { return major != 0; }
-  auto operator<=>(const Release&) const = default;
+  auto operator<=>(const Release&) const = default;  // NOLINT(modernize-use-nullptr): clang-tidy 14 misreads it
 };
 
 }  // namespace warpsmith::jit

@@ -97,8 +97,8 @@ Value Translator::read_address(const ptx::Operand& operand, ir::Space space) {
   }
   const Value base = address_of(operand.id);
   if (type(base) == wanted) return offset(base, operand.offset());
-  // PTX lets a global variable stand for a generic address that must be in shared memory. That means nothing, but is cut
-  // to size as a register would be.
+  // PTX lets a global variable stand for a generic address that must be in shared memory. That means nothing, but is
+  // cut to size as a register would be.
   return offset(resize(generic_address(*this, base, space_of_variable(operand.id)), wanted), operand.offset());
 }
 

@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from small_kernels import kernels  # noqa: F401 (a fixture)
 
 ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(os.environ.get("WARPSMITH_BUILD", ROOT / "build")).resolve() / "bin"

@@ -1,4 +1,4 @@
-"""Runs a short PTX body on the emulator. Each test also runs on ptxas's code, which shows that it expects the right thing."""
+"""Runs a short PTX body on the emulator. Each test also runs on ptxas's code, which checks what it expects."""
 
 import numpy as np
 import pytest
@@ -37,7 +37,9 @@ class Kernels:
             pytest.skip(reason)
 
     def compile(self, body, outside="", target="sm_90a", directives=""):
-        (self.folder / "k.ptx").write_text(MODULE.format(body=body, outside=outside, target=target, directives=directives))
+        (self.folder / "k.ptx").write_text(
+            MODULE.format(body=body, outside=outside, target=target, directives=directives)
+        )
         self.compiler("-arch=sm_90a", *self.flags, "k.ptx", "-o", "k.cubin", cwd=self.folder)
         return (self.folder / "k.cubin").read_bytes()
 

@@ -1,7 +1,7 @@
 """Addresses of functions, offsets at the edge of what an instruction holds, and pointers that leave their space."""
 
 import pytest
-from small_kernels import MODULE, kernels  # noqa: F401
+from small_kernels import MODULE
 
 ALIASES = """.func (.reg .b32 r) f() { mov.u32 r, 1; ret; }
   .func (.reg .b32 r) h() { mov.u32 r, 2; ret; }
@@ -82,7 +82,9 @@ def test_a_kernel_s_parameter_is_refused_as_an_argument(warpsmith_ptxas, tmp_pat
     assert "'b'" in done.stderr
 
 
-EDGES = [sign * (1 << bits) + step for bits in (11, 12, 15, 19, 20, 23, 24, 30) for sign in (1, -1) for step in (-16, 0)]
+EDGES = [
+    sign * (1 << bits) + step for bits in (11, 12, 15, 19, 20, 23, 24, 30) for sign in (1, -1) for step in (-16, 0)
+]
 SHARED = "mov.u32 %r0, tile; mad.lo.u32 %r0, %n, {back}, %r0;"
 GLOBAL = "mad.wide.s32 %d0, %n, {back}, %m;"
 ADD_SHARED = "ld.shared.u32 %r1, [tile]; st.shared.u32 [tile], 0; add.u32 %r9, %r9, %r1;"
@@ -105,7 +107,8 @@ ACCESSES = {
     "cp.async": f"{GLOBAL} {SHARED} st.global.u32 [%m], 1; cp.async.ca.shared.global [%r0+{{at}}], [%d0+{{at}}], 4;"
     f"cp.async.wait_all; {ADD_SHARED}",
     "mbarrier": f"{SHARED} mbarrier.init.shared.b64 [%r0+{{at}}], 1; mbarrier.arrive.shared.b64 %d1, [%r0+{{at}}];"
-    f"mbarrier.test_wait.shared.b64 %p0, [tile], %d1; mbarrier.inval.shared.b64 [%r0+{{at}}]; selp.u32 %r1, 1, 0, %p0; {ADD}",
+    f"mbarrier.test_wait.shared.b64 %p0, [tile], %d1;"
+    f"mbarrier.inval.shared.b64 [%r0+{{at}}]; selp.u32 %r1, 1, 0, %p0; {ADD}",
 }
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from small_kernels import kernels, subroutine  # noqa: F401
+from small_kernels import subroutine
 
 INCREMENT = "ld.global.u32 %r1, [%m]; add.u32 %r1, %r1, 1; st.global.u32 [%m], %r1;"
 
@@ -29,7 +29,10 @@ STORE = "st.global.u32 [%own+-128], 42;"
         (f"{STORE} call f, (%m, %t);", subroutine("f", "bar.sync 1, 64; ret;")),
         ("call f, (%m, %t); bar.sync 1, 64;", subroutine("f", f"{STORE} ret;")),
         ("call f, (%m, %t);", subroutine("f", f"{STORE} bar.sync 1, 64; ret;")),
-        (f"{STORE} call f, (%m, %t);", subroutine("g", "bar.sync 1, 64; ret;") + subroutine("f", "call g, (%m, %t); ret;")),
+        (
+            f"{STORE} call f, (%m, %t);",
+            subroutine("g", "bar.sync 1, 64; ret;") + subroutine("f", "call g, (%m, %t); ret;"),
+        ),
     ],
     ids=["barrier in callee", "store in callee", "both in callee", "barrier two calls down"],
 )

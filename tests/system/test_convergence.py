@@ -1,17 +1,20 @@
-"""Threads that part: they must meet at their collectives, get to run while a sibling spins, and keep lockstep below sm_70."""
+"""Threads that part: they must meet at collectives, run while a sibling spins, and keep lockstep below sm_70."""
 
 import functools
 
 import numpy as np
 import pytest
-from small_kernels import kernels, subroutine  # noqa: F401
+from small_kernels import subroutine
 
 ODD = "and.b32 %r0, %t, 1; setp.ne.u32 %p0, %r0, 0;"
 SWAP = "add.u32 %r1, %t, 100; shfl.sync.bfly.b32 %r1, %r1, 1, 31, -1; st.global.u32 [%own], %r1;"
 SWAPPED = [100 + (t ^ 1) for t in range(32)]
 COLLECTIVES = {
     "shuffle": (SWAP, SWAPPED),
-    "vote": ("setp.gt.u32 %p1, %t, 3; vote.sync.ballot.b32 %r1, %p1, -1; st.global.u32 [%own], %r1;", [2**32 - 16] * 32),
+    "vote": (
+        "setp.gt.u32 %p1, %t, 3; vote.sync.ballot.b32 %r1, %p1, -1; st.global.u32 [%own], %r1;",
+        [2**32 - 16] * 32,
+    ),
     "reduction": ("redux.sync.add.u32 %r1, %t, -1; st.global.u32 [%own], %r1;", [496] * 32),
     "match": ("shr.u32 %r1, %t, 5; match.any.sync.b32 %r1, %r1, -1; st.global.u32 [%own], %r1;", [2**32 - 1] * 32),
 }
@@ -152,14 +155,15 @@ def test_code_for_an_old_target_comes_together_deep_in_a_callee(kernels):
 
 @pytest.mark.parametrize("pause", ["nanosleep.u32 20;", "call nap, (%m, %t);", "bar.warp.sync -1;"])
 def test_threads_may_leave_a_recursive_function_at_different_times(kernels, pause):
-    """Threads with bit d set pause at depth d. For a barrier only those with bit 0 do, and the others meet them later."""
+    """Threads with bit d set pause at depth d. For a barrier only those with bit 0 do, and the rest join later."""
     meets = "sync" in pause
     if not meets:
         kernels.skip_ptxas("ptxas's code puts back stale members of a convergence barrier, and hangs the emulator")
     outside = subroutine("nap", "nanosleep.u32 20; ret;")
     outside += f""".func (.reg .b32 %sum) walk(.reg .b64 %m, .reg .b32 %t, .reg .b32 %depth) {{
       .reg .b32 %r<4>; .reg .pred %p<2>;
-      mov.u32 %sum, 0; setp.eq.u32 %p0, %depth, 0; sub.u32 %r2, %t, 8; shr.u32 %r2, %r2, 1; setp.eq.or.u32 %p0, %r2, %depth, %p0; @%p0 bra bottom;
+      mov.u32 %sum, 0; setp.eq.u32 %p0, %depth, 0; sub.u32 %r2, %t, 8; shr.u32 %r2, %r2, 1;
+      setp.eq.or.u32 %p0, %r2, %depth, %p0; @%p0 bra bottom;
       sub.u32 %r0, %depth, 1; call (%sum), walk, (%m, %t, %r0); fence.sc.gpu;
       bottom: shr.u32 %r1, %t, %depth; and.b32 %r1, %r1, 1; setp.eq.u32 %p1, %r1, 0;
       {"setp.ne.or.u32 %p1, %depth, 0, %p1;" if meets else ""}

@@ -45,7 +45,9 @@ def test_the_driver_links_our_objects(link_and_run, target):
 
 
 def test_a_function_pointer_passes_between_links_of_one_module(link_and_run):
-    Path("gives.ptx").write_text(f"{HEADER}{MODULES['callee.ptx']} {START} .reg .b64 f; mov.u64 f, twice; st.u64 [a], f; }}")
+    Path("gives.ptx").write_text(
+        f"{HEADER}{MODULES['callee.ptx']} {START} .reg .b64 f; mov.u64 f, twice; st.u64 [a], f; }}"
+    )
     call = "P: .callprototype (.param .b32 _) _ (.param .b32 _); call (x), f, (21), P;"
     Path("calls.ptx").write_text(f"{HEADER}{START} .reg .b64 f; ld.u64 f, [a]; {call} st.u32 [a], x; }}")
     first = "assert link('gives.ptx') == 0; gpu.launch(gpu.kernel(read('linked'), 'k'), cell)"

@@ -89,7 +89,8 @@ def test_default_cache_operators_reach_plain_accesses(warpsmith_ptxas, saxpy, tm
 
 def test_forced_cache_operators_replace_all_but_ordered_accesses(warpsmith_ptxas, tmp_path):
     kernel = """.version 8.0 .target sm_90 .address_size 64 .entry k(.param .u64 p) {{ .reg .b64 a, b;
-        ld.param.u64 a, [p]; ld.global.{}.u64 a, [a]; ld.volatile.global.u64 b, [a]; st.global.{}.u64 [a], b; }}""".format
+        ld.param.u64 a, [p]; ld.global.{}.u64 a, [a]; ld.volatile.global.u64 b, [a];
+        st.global.{}.u64 [a], b; }}""".format
     warpsmith_ptxas("-flcm=cg", "-dlcm=cs", "-fscm=wt", "-ias", kernel("ca", "cs"), "-o", tmp_path / "flag")
     warpsmith_ptxas("-ias", kernel("cg", "wt"), "-o", tmp_path / "spelled")
     assert (tmp_path / "flag").read_bytes() == (tmp_path / "spelled").read_bytes()
@@ -97,7 +98,9 @@ def test_forced_cache_operators_replace_all_but_ordered_accesses(warpsmith_ptxas
 
 def test_every_flag_that_ptxas_lists_is_known(warpsmith_ptxas, ptxas, program):
     releases = [ptxas, *map(program, other_releases.by_release("ptxas").values())]
-    flags = {flag for each in releases for flag in re.findall(r"^--[\w-]+|(?<=\()-[\w-]+(?=\) *$)", each("-h").stdout, re.M)}
+    flags = {
+        flag for each in releases for flag in re.findall(r"^--[\w-]+|(?<=\()-[\w-]+(?=\) *$)", each("-h").stdout, re.M)
+    }
     assert len(flags) > 100
     assert [flag for flag in flags if "Unknown option" in warpsmith_ptxas(flag, status=None).stderr] == []
 
@@ -122,7 +125,8 @@ def test_device_functions_keep_to_their_limit(warpsmith, warpsmith_ptxas, tmp_pa
     loads = "".join(f"ld.volatile.global.u32 r{i}, [a];" for i in range(100))
     stores = "".join(f"st.volatile.global.u32 [a], r{i};" for i in range(100))
     text = f""".version 8.0 .target sm_90 .address_size 64
-        .visible .func f(.param .b64 p) {{ .reg .b64 a; .reg .b32 r<100>; ld.param.b64 a, [p]; {loads}{stores} ret; }}"""
+        .visible .func f(.param .b64 p) {{ .reg .b64 a; .reg .b32 r<100>;
+          ld.param.b64 a, [p]; {loads}{stores} ret; }}"""
     warpsmith_ptxas("-c", flags, "-ias", text, cwd=tmp_path)
     assert most - 8 < int(re.search(r"\.registers (\d+)", warpsmith("disasm", tmp_path / "elf.o").stdout)[1]) <= most
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from small_kernels import kernels, subroutine  # noqa: F401
+from small_kernels import subroutine
 
 STORE = "st.global.u32 [%own], %t;"
 ROLES = """setp.ge.u32 %p0, %t, 128; @%p0 bra give;
