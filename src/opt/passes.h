@@ -44,6 +44,7 @@ bool unroll_loops(ir::Function& f, unsigned percent = 100);
 bool vectorise_accesses(ir::Function& f);
 // These need normalised edges too. A loop's loads are pipelined if there are at most `most_loads`.
 bool narrow_counters(ir::Function& f);
+bool peel_waits(ir::Function& f);
 bool pipeline_loads(ir::Function& f, uint32_t most_loads);
 
 // Finds out whether loads from global memory may start before the barriers that precede them.

@@ -21,7 +21,8 @@ constexpr std::string_view kPipelines[] = {
     "$L1: mbarrier.<try|try|test>_wait.parity.shared.b64 $p4, [gates$n], $r4; @!$p4 bra $L1; ld.shared.u32 $r, [$r3];"
     "mbarrier.arrive.shared.b64 _, [gates$n+8]; $(team) xor.b32 $r4, $r4, 1; $(again) @$p2 bra $L1; bra $L3;"
     "$L2: $(team) st.shared.u32 [$r3], $r; mbarrier.arrive.shared.b64 _, [gates$n];"
-    "$L4: mbarrier.try_wait.parity.shared.b64 $p4, [gates$n+8], $r4; @!$p4 bra $L4; xor.b32 $r4, $r4, 1;"
+    "$L4: mbarrier.try_wait.parity.shared.b64 $p4, [gates$n+8], $r4<|, 10000>; <@!$p4 bra $L4|@$p4 bra $L5; bra $L4>; $L5:"
+    " xor.b32 $r4, $r4, 1;"
     "$(again) @$p2 bra $L2;"
     "$L3: bar.sync 0; @$p3 mbarrier.inval.shared.b64 [gates$n]; @$p3 mbarrier.inval.shared.b64 [gates$n+8];",
 };
