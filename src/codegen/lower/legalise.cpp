@@ -73,6 +73,7 @@ class Legaliser : Builder {
       const std::span<Ref> run(&uses_[i], uses_[i].width);
       if (!fold(id, run, i == special)) {
         if (i != special) move_to(file_needed(m, m[id], run[0]), run);
+        if (regroups(m[id], run)) copy_each(run);
         for (const Ref& use : run) m.uses(m[id])[kept++] = use;
       }
       i += run.size();
@@ -233,6 +234,26 @@ class Legaliser : Builder {
       run[i].reg = first;
       if (twin) run[++i].reg = Reg{index_of(first) + 1};
     }
+  }
+
+  // Whether an MMA's operand takes the words of a wide result in another order. Assignment would copy them just before
+  // it, and so stall it, where copies that are made here can be scheduled early.
+  bool regroups(const Inst& inst, std::span<const Ref> run) const {
+    if (!plan_.optimise || m.timing(inst).pipe != isa::Pipe::Tensor || is_warpgroup_mma(inst)) return false;
+    return std::ranges::any_of(run, [&](const Ref& use) {
+      if (m[use.reg].file != File::R) return false;
+      const auto defs = m.defs(m[m[use.reg].def]);
+      const auto def = std::ranges::find(defs, use.reg, &Ref::reg);
+      const auto is_displaced = [&](const Ref& other) {
+        const int lane = def->index + other.index - use.index;
+        return lane >= 0 && lane < def->width && def[other.index - use.index].reg != other.reg;
+      };
+      return def->width > 1 && std::ranges::any_of(run, is_displaced);
+    });
+  }
+
+  void copy_each(std::span<Ref> run) {
+    for (Ref& use : run) use.reg = copy(File::R, std::span(&use, 1));
   }
 
   // A copy for each access would keep the accesses in order, since scratch registers are taken in turn.
