@@ -2,8 +2,21 @@
 
 #include "analysis/aliasing.h"
 #include "analysis/cycles.h"
+#include "ir/patterns.h"
 
 namespace warpsmith::analysis {
+namespace {
+
+// A sign rides on its user's operand, and a pointer's constant offset on its access.
+bool makes_code(const ir::Function& f, const SimpleLoop& loop, ir::Value value) {
+  const ir::Inst& inst = f[value];
+  if (has(inst.op, ir::Property::Free) || inst.op == ir::Op::FNeg || inst.op == ir::Op::FAbs) return false;
+  if (inst.type != ir::Type::B64 || !ir::match(f, value, ir::Op::Add)) return true;
+  const ir::Inst& base = f[inst.args[0]];
+  return base.op == ir::Op::Phi && base.block == loop.header && base.args[loop.back_edge] == value;
+}
+
+}  // namespace
 
 Loop::Loop(const ir::Function& f, ir::BlockId head) : header(head) {
   const std::vector<ir::BlockId>& from = f.blocks[header].predecessors;
@@ -30,7 +43,7 @@ LoopBody::LoopBody(const ir::Function& f, const SimpleLoop& loop) {
   for (const ir::Value value : f.blocks[loop.header].body) {
     const ir::Inst& inst = f[value];
     const ir::Effects effects = f.effects(inst);
-    size += has(inst.op, ir::Property::Free) ? 0 : 1;
+    size += makes_code(f, loop, value) ? 1 : 0;
     behaviours |= effects.flags;
     written |= effects.writes_before_loads();
     if (!is_global_load(f, inst)) continue;

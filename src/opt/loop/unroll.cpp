@@ -40,6 +40,7 @@ constexpr int64_t kSmallBody = 24;         // for which the counter and the bran
 // For loops of unknown count. One with more loads has enough in flight, or its producer has unrolled it.
 constexpr int kIterationsAhead = 4;
 constexpr int64_t kMaxLoadsAhead = 3;
+constexpr int64_t kMaxBodyAhead = 48;  // instructions
 // But an outermost loop that does little besides loading is often long, and run by too few warps to hide its waits.
 constexpr int64_t kStreamingSizePerLoad = 10;  // instructions
 constexpr int64_t kMaxStreamedWords = 8;
@@ -61,16 +62,21 @@ class Unroller : ir::Builder {
     } else {
       if (!body.behaviours.empty()) return false;
       counting_ = analysis::match_counting_test(f, loop_);
-      const bool is_small = counting_ && !f.lockstep && body.size <= scaled(kSmallBody);
-      if (!(is_small || waits_for_few_loads(body)) || !find_exit_test()) return false;
+      if (!(is_small(body) || waits_for_few_loads(body)) || !find_exit_test()) return false;
       run_ahead();
     }
     return true;
   }
 
  private:
+  // An inner loop that loads is often a short one over a window, whose copies would only cost registers.
+  bool is_small(const LoopBody& body) const {
+    return counting_ && !f.lockstep && body.size <= scaled(kSmallBody) &&
+           (body.loads.empty() || f.blocks[header_].depth == 1);
+  }
+
   bool waits_for_few_loads(const LoopBody& body) const {
-    if (!body.loads_overlap || body.size * kIterationsAhead > scaled(kMaxPartialSize)) return false;
+    if (!body.loads_overlap || body.size > scaled(kMaxBodyAhead)) return false;
     const auto loads = std::ssize(body.loads);
     const bool only_streams = f.blocks[header_].depth == 1 && body.size <= scaled(kStreamingSizePerLoad * loads) &&
                               body.words <= scaled(kMaxStreamedWords);

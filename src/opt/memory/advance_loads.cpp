@@ -19,7 +19,7 @@ using ir::Value;
 
 constexpr BlockId kMaxRegionBlocks = 16;
 constexpr size_t kMaxSlice = 8;     // instructions that a load takes with it
-constexpr uint32_t kMaxWords = 12;  // that wait in registers across one region
+constexpr uint32_t kMaxWords = 20;  // that wait in registers across one region
 
 class Advancer {
  public:
