@@ -28,7 +28,7 @@ def kernel(name: str, body: list[str], directives: str = "") -> str:
 def work(rng: random.Random, count: int) -> list[str]:
     lines = []
     for _ in range(count):
-        d, a, b = (f"%r{rng.randrange(VARIABLES)}" for _ in range(3))
+        d, a, b = (f"%r{number}" for number in rng.sample(range(VARIABLES), 3))  # x ^ x would fold to a constant
         place = f"[%a+{4 * rng.randrange(1024)}]"
         forms = [f"add.s32 {d}, {d}, {a};", f"xor.b32 {d}, {d}, {a};", f"mad.lo.s32 {d}, {a}, {b}, {d};"]
         lines.append(rng.choice([*forms * 5, f"ld.global.u32 {d}, {place};", f"st.global.u32 {place}, {d};"]))
