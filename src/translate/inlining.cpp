@@ -19,29 +19,42 @@ constexpr uint64_t kMaxExpandedCalls = 32;
 constexpr uint64_t kMaxExpandedRecursiveCalls = 4096;
 
 // Works up from the leaves of the call graph. What that never reaches is recursive, or calls something that is.
+// Each group is a node of its own, numbered after the functions.
 std::vector<ptx::FunctionId> order_callees_first(Program& program) {
-  const size_t count = program.functions.size();
-  std::vector<std::vector<ptx::FunctionId>> callers(count);
-  std::vector<size_t> waiting(count);
-  std::vector<ptx::FunctionId> order;
-  for (ptx::FunctionId id = 0; id < count; ++id) {
-    for (const ptx::FunctionId callee : program.functions[id].callees) callers[callee].push_back(id);
-    waiting[id] = program.functions[id].callees.size();
-    if (waiting[id] == 0) order.push_back(id);
+  const size_t functions = program.functions.size(), count = functions + program.call_groups.size();
+  std::vector<std::vector<size_t>> callers(count);
+  std::vector<size_t> waiting(count), ready;
+  const auto add_call = [&](size_t caller, size_t callee) {
+    callers[callee].push_back(caller);
+    ++waiting[caller];
+  };
+  for (ptx::FunctionId id = 0; id < functions; ++id) {
+    for (const ptx::FunctionId callee : program.functions[id].callees) add_call(id, callee);
+    for (const uint32_t group : program.functions[id].groups) add_call(id, functions + group);
   }
-  for (size_t i = 0; i < order.size(); ++i) {  // NOLINT(modernize-loop-convert): it grows
-    for (const ptx::FunctionId caller : callers[order[i]]) {
-      if (--waiting[caller] == 0) order.push_back(caller);
+  for (size_t node = functions; node < count; ++node) {
+    for (const ptx::FunctionId callee : program.call_groups[node - functions].callees) add_call(node, callee);
+  }
+  for (size_t node = 0; node < count; ++node) {
+    if (waiting[node] == 0) ready.push_back(node);
+  }
+  std::vector<ptx::FunctionId> order;
+  while (!ready.empty()) {
+    const size_t node = ready.back();
+    ready.pop_back();
+    if (node < functions) order.push_back(static_cast<ptx::FunctionId>(node));
+    for (const size_t caller : callers[node]) {
+      if (--waiting[caller] == 0) ready.push_back(caller);
     }
   }
-  for (ptx::FunctionId id = 0; id < count; ++id) program.functions[id].recursive = waiting[id] != 0;
+  for (size_t node = 0; node < count; ++node) {
+    (node < functions ? program.functions[node].recursive : program.call_groups[node - functions].recursive) =
+        waiting[node] != 0;
+  }
   return order;
 }
 
-void choose_dispatcher(const Program& program, CallGroup& group) {
-  const ptx::Module& module = program.module;
-  group.recursive =
-      std::ranges::any_of(group.callees, [&](ptx::FunctionId id) { return program.functions[id].recursive; });
+void choose_dispatcher(const ptx::Module& module, CallGroup& group) {
   const uint64_t most = group.recursive ? kMaxExpandedRecursiveCalls : kMaxExpandedCalls;
   // A subroutine takes a fixed number of words, and cannot reach the variables in the kernel's frame.
   const bool possible = !is_variadic(module, group.dispatcher.parameters) && module.module_locals.empty();
@@ -51,10 +64,9 @@ void choose_dispatcher(const Program& program, CallGroup& group) {
 
 class Inliner {
  public:
-  Inliner(Program& program, std::span<const CallSites> sites)
-      : program_(program), sites_(sites), functions_(sites.size()) {
-    for (const CallSites& own : sites) {
-      for (const ptx::FunctionId callee : own.direct) ++functions_[callee].copies;
+  explicit Inliner(Program& program) : program_(program), functions_(program.functions.size()) {
+    for (const Program::FunctionFacts& facts : program.functions) {
+      for (const ptx::FunctionId callee : facts.callees) ++functions_[callee].copies;
     }
     for (const CallGroup& group : program.call_groups) {
       for (const ptx::FunctionId callee : group.callees)
@@ -91,24 +103,23 @@ class Inliner {
       own.height = std::max(own.height, functions_[callee].height + 1);
     };
     own.size = program_.module.functions[id].instructions.size();
-    std::ranges::for_each(sites_[id].direct, add);
-    for (const uint32_t number : sites_[id].groups) {
+    std::ranges::for_each(program_.functions[id].callees, add);
+    for (const uint32_t number : program_.functions[id].groups) {
       const CallGroup& group = program_.call_groups[number];
       if (!group.has_dispatcher) std::ranges::for_each(group.callees, add);
     }
   }
 
   Program& program_;
-  std::span<const CallSites> sites_;
   std::vector<Measures> functions_;
 };
 
 }  // namespace
 
-void choose_inlining(Program& program, std::span<const CallSites> sites) {
+void choose_inlining(Program& program) {
   const std::vector<ptx::FunctionId> order = order_callees_first(program);
-  for (CallGroup& group : program.call_groups) choose_dispatcher(program, group);
-  Inliner inliner(program, sites);
+  for (CallGroup& group : program.call_groups) choose_dispatcher(program.module, group);
+  Inliner inliner(program);
   for (const ptx::FunctionId id : order) {
     if (program.module.functions[id].defined) inliner.decide(id);
   }

@@ -55,12 +55,19 @@ void describe_launch(const Program& program, const ptx::Function& entry, cubin::
 
 std::set<ptx::FunctionId> reachable_functions(const Program& program, ptx::FunctionId entry) {
   std::set<ptx::FunctionId> seen{entry};
-  for (std::vector<ptx::FunctionId> work{entry}; !work.empty();) {
+  std::set<uint32_t> groups;
+  std::vector<ptx::FunctionId> work{entry};
+  const auto reach = [&](ptx::FunctionId callee) {
+    const bool is_here =
+        program.relocatable ? program.functions[callee].inlined : program.module.functions[callee].defined;
+    if (is_here && seen.insert(callee).second) work.push_back(callee);
+  };
+  while (!work.empty()) {
     const Program::FunctionFacts& facts = program.functions[work.back()];
     work.pop_back();
-    for (const ptx::FunctionId callee : facts.callees) {
-      if (program.relocatable && !program.functions[callee].inlined) continue;
-      if (seen.insert(callee).second) work.push_back(callee);
+    std::ranges::for_each(facts.callees, reach);
+    for (const uint32_t group : facts.groups) {
+      if (groups.insert(group).second) std::ranges::for_each(program.call_groups[group].callees, reach);
     }
   }
   return seen;

@@ -1,6 +1,5 @@
 // Decides, for a whole module, where variables live and who calls whom.
 #include <algorithm>
-#include <set>
 
 #include "translate/abi.h"
 #include "translate/families.h"
@@ -57,7 +56,7 @@ class Planner {
     for (ptx::FunctionId id = 0; id < module_.functions.size(); ++id) scan(id);
     if (image_.bank4.bytes.size() > cubin::kBankBytes)
       fail("the module uses more than {} global variables", cubin::kBankBytes / 8);
-    choose_inlining(program_, sites_);
+    choose_inlining(program_);
     return std::move(program_);
   }
 
@@ -152,8 +151,11 @@ class Planner {
     if (!added) return place->second;
     CallGroup& group = program_.call_groups.emplace_back();
     group.callees = possible_callees(module_, targets);
-    for (const ptx::FunctionId id : group.callees)
+    std::vector<ptx::FunctionId>& external = external_callees_.emplace_back();
+    for (const ptx::FunctionId id : group.callees) {
       group.result_words = std::max(group.result_words, words_of(module_, module_.functions[id].results));
+      if (!module_.functions[id].defined) external.push_back(id);
+    }
     group.dispatcher = {.name = "__dispatch", .location = caller.location, .parameters = targets.parameters};
     return place->second;
   }
@@ -176,22 +178,17 @@ class Planner {
     const bool ends_in_variable = !arguments.empty() && arguments.back().kind == ptx::OperandKind::Variable;
     const auto rest = static_cast<uint32_t>(
         align_up(ends_in_variable ? module_.variables[arguments.back().id].size : kWidestRegister, 4));
-    if (operands[1].kind == ptx::OperandKind::Function) {
-      const ptx::FunctionId callee = resolve_alias(module_, operands[1].id);
-      if (module_.functions[callee].defined) sites_.back().direct.push_back(callee);
-      return note_callee(callee, rest, facts);
-    }
+    if (operands[1].kind == ptx::OperandKind::Function)
+      return note_callee(resolve_alias(module_, operands[1].id), rest, facts);
     const ptx::Targets& targets = caller.targets[operands[3].id];
     if (program_.relocatable) return note_arguments({module_, targets.parameters, targets.results}, rest, facts);
-    const uint32_t number = program_.group_numbers[&targets] = group_of(targets, caller);
-    CallGroup& group = program_.call_groups[number];
-    ++group.sites;
-    sites_.back().groups.push_back(number);
-    const bool is_new = groups_seen_.insert(number).second;
+    const auto [place, added] = program_.group_numbers.try_emplace(&targets);
+    if (added) place->second = group_of(targets, caller);
+    const uint32_t number = place->second;
+    ++program_.call_groups[number].sites;
+    facts.groups.push_back(number);
     // The driver's functions take what a site passes on the stack, which may differ from site to site.
-    for (const ptx::FunctionId callee : group.callees) {
-      if (is_new || !module_.functions[callee].defined) note_callee(callee, rest, facts);
-    }
+    for (const ptx::FunctionId callee : external_callees_[number]) note_callee(callee, rest, facts);
   }
 
   void note_gradient(const std::optional<DriverCall>& call, Program::FunctionFacts& facts) {
@@ -208,8 +205,6 @@ class Planner {
     const ptx::Function& function = module_.functions[id];
     Program::FunctionFacts& facts = program_.functions[id];
     if (function.unified) refuse_unified(function.name, function.location);
-    sites_.emplace_back();
-    groups_seen_.clear();
     if (program_.relocatable && (function.address_taken || function.linkage != ptx::Linkage::Internal)) {
       program_.functions[resolve_alias(module_, id)].exposed = true;
     }
@@ -240,8 +235,7 @@ class Planner {
   const ptx::Module& module_;
   cubin::Module& image_;
   Program program_;
-  std::vector<CallSites> sites_;    // by function, so far
-  std::set<uint32_t> groups_seen_;  // in the last of those
+  std::vector<std::vector<ptx::FunctionId>> external_callees_;  // by group
   // By the callees that are listed, and the words that each parameter fills and is passed in.
   std::map<std::pair<std::vector<uint32_t>, std::vector<uint32_t>>, uint32_t> groups_;
 };

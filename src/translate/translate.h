@@ -45,8 +45,10 @@ struct CallGroup {
 // What is decided for a whole module before any kernel: where its variables live, and who calls whom.
 struct Program {
   struct FunctionFacts {
-    std::vector<ptx::FunctionId> callees;
-    std::vector<ptx::VariableId> shared;  // the shared variables that it names
+    // Its calls, with an entry for each. Listing a group's callees here would take space for every pair.
+    std::vector<ptx::FunctionId> callees;  // by name, to functions that the module defines
+    std::vector<uint32_t> groups;          // through pointers; in `call_groups`
+    std::vector<ptx::VariableId> shared;   // the shared variables that it names
     bool recursive = false;
     bool inlined = false;
     bool marks_pointers = false;         // it has a generic access, or someone wants to know

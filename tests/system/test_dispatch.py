@@ -1,8 +1,10 @@
 """Many calls through pointers share one dispatcher, which must behave as each call's own comparisons would."""
 
+import sys
+
 import numpy as np
 import pytest
-from small_kernels import kernels  # noqa: F401
+from small_kernels import MODULE, kernels  # noqa: F401
 
 COUNT = 8
 PROTOTYPE = "any: .callprototype (.reg .b32 _) _ (.reg .b32 _);"
@@ -34,6 +36,22 @@ def test_each_thread_reaches_its_own_function(kernels):
 def test_code_grows_with_sites_plus_functions(kernels):
     small, large = (len(kernels.compile(*chain(count, count))) for count in (20, 200))
     assert large < 11 * small
+
+
+def test_memory_grows_with_callers_plus_functions(program, warpsmith_ptxas, tmp_path):
+    """A call graph with an edge from each caller to each function that it may reach would take gigabytes."""
+    count = 14_000
+    head = ".func (.reg .b32 y) {}(.reg .b32 x)"
+    outside = table_of([f"{head.format(f'f{i}')} {{ mov.b32 y, x; ret; }}" for i in range(count)])
+    call = f".reg .b64 %d; {PROTOTYPE} ld.global.u64 %d, [table]; call (y), %d, (x), any; ret;"
+    outside += "".join(f"{head.format(f'g{i}')} {{ {call} }}" for i in range(count))
+    (tmp_path / "k.ptx").write_text(MODULE.format(body="", outside=outside, target="sm_90a", directives=""))
+    # A child of this process would be charged with this process's memory.
+    peak = "import os, sys; print(os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)[2].ru_maxrss)"
+    command = [warpsmith_ptxas.path, "-arch=sm_90a", "k.ptx", "-o", "k.cubin"]
+    done = program(sys.executable)("-c", peak, *command, cwd=tmp_path)
+    assert (tmp_path / "k.cubin").exists(), done.stderr
+    assert int(done.stdout) < 1024 * 1024  # kilobytes
 
 
 @pytest.mark.parametrize("words", [11, 12, 20])
