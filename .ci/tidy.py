@@ -17,23 +17,30 @@ MOST_FILES = 24
 # Tables are built by constant evaluation, for which clang allows fewer steps than GCC.
 FLAGS = ["-fconstexpr-steps=100000000", "-fno-caret-diagnostics"]
 # What a line that is not indented declares, and any constant. A name that this misses only costs time.
-DECLARED = re.compile(r"^(?!namespace|TEST|template|static_assert)\w[^(={;\n]*?([\w:]+) ?(?:[(={;[]| : )", re.MULTILINE)
-BORROWED = re.compile(r"^using (?:namespace )?([\w:]+);", re.MULTILINE)
+DECLARED = re.compile(
+    r"^(?!namespace|using [\w: ]+;|TEST|template|static_assert)\w[^(={;\n]*?([\w:]+) ?(?:[(={;[]| : )", re.MULTILINE
+)
+BORROWED = re.compile(r"^using ([\w:]+)::(\w+);", re.MULTILINE)
 CONSTANT = re.compile(r"^constexpr .*", re.MULTILINE)
 
 
 @dataclass
 class Batch:
-    """Files that are compiled with the same flags, and declare no name twice."""
+    """Files that are compiled with the same flags, and give no name two meanings."""
 
     kind: tuple[str, ...]
     files: list[Path] = field(default_factory=list)
-    names: set[str] = field(default_factory=set)
+    names: dict[str, str] = field(default_factory=dict)
+
+    def has_room_for(self, names: dict[str, str]) -> bool:
+        return len(self.files) < MOST_FILES and all(self.names.get(name, home) == home for name, home in names.items())
 
 
-def declared_names(text: str) -> set[str]:
+def declared_names(file: Path, text: str) -> dict[str, str]:
+    """Each with its home: the file, or the namespace that it is borrowed from."""
     constants = re.findall(r"(\w+) =", "".join(CONSTANT.findall(text)))
-    return {*DECLARED.findall(text), *constants} - {*BORROWED.findall(text)}
+    own = dict.fromkeys([*DECLARED.findall(text), *constants], str(file))
+    return own | {name: home for home, name in BORROWED.findall(text)}
 
 
 def form_batches(files: list[Path]) -> list[list[Path]]:
@@ -44,8 +51,8 @@ def form_batches(files: list[Path]) -> list[list[Path]]:
         text = file.read_text()
         goes_alone = file.resolve() not in flags or "\nusing enum " in text  # which declares names that do not show
         kind = (str(file),) if goes_alone else (flags[file.resolve()], *file.parent.parts[:2])
-        names = declared_names(text)
-        fitting = (b for b in batches if b.kind == kind and len(b.files) < MOST_FILES and b.names.isdisjoint(names))
+        names = declared_names(file, text)
+        fitting = (b for b in batches if b.kind == kind and b.has_room_for(names))
         if (batch := next(fitting, None)) is None:
             batches.append(batch := Batch(kind))
         batch.files.append(file)
