@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""How compile time, peak memory and code grow with the size of a module, for several shapes of program. Needs GNU time."""
+"""How compile time, peak memory and code grow with a module's size, for programs of many shapes. Needs GNU time."""
 
 import argparse
 import os
@@ -86,7 +86,10 @@ def virtual_calls(rng: random.Random, size: int) -> str:
     """As many call sites as functions that each might reach."""
     count = size // 20
     signature = "(.reg .b32 %y) {} (.reg .b32 %x)"
-    functions = [f".func {signature.format(f'f{n}')} {{ {f'mad.lo.s32 %x, %x, %x, {n};' * 14} mov.b32 %y, %x; ret; }}" for n in range(count)]
+    functions = [
+        f".func {signature.format(f'f{n}')} {{ {f'mad.lo.s32 %x, %x, %x, {n};' * 14} mov.b32 %y, %x; ret; }}"
+        for n in range(count)
+    ]
     table = f".global .u64 table[] = {{{', '.join(f'f{n}' for n in range(count))}}};"
     body = [".reg .b64 %f; prototype: .callprototype (.reg .b32 _) _ (.reg .b32 _);"]
     for n in range(count):
@@ -112,7 +115,9 @@ def spilled_chain(_: random.Random, size: int) -> str:
 
 def huge_declarations(rng: random.Random, size: int) -> str:
     """A function that is inlined often, and declares far more registers than it uses."""
-    function = f".func (.reg .b32 %y) f(.reg .b32 %x) {{ .reg .b32 %u<{size}>; add.s32 %u7, %x, 1; mov.b32 %y, %u7; ret; }}"
+    function = (
+        f".func (.reg .b32 %y) f(.reg .b32 %x) {{ .reg .b32 %u<{size}>; add.s32 %u7, %x, 1; mov.b32 %y, %u7; ret; }}"
+    )
     body = []
     for _ in range(size // 10):
         body += ["call (%r0), f, (%r0);", *work(rng, 9)]

@@ -4,7 +4,7 @@ import sys
 
 import numpy as np
 import pytest
-from small_kernels import MODULE, kernels  # noqa: F401
+from small_kernels import MODULE
 
 COUNT = 8
 PROTOTYPE = "any: .callprototype (.reg .b32 _) _ (.reg .b32 _);"
@@ -15,12 +15,16 @@ def table_of(functions):
 
 
 def point_at(index, count=COUNT):
-    return f"rem.u32 %r9, {index}, {count}; mov.u64 %d0, table; mad.wide.u32 %d0, %r9, 8, %d0; ld.global.u64 %d1, [%d0];"
+    return (
+        f"rem.u32 %r9, {index}, {count}; mov.u64 %d0, table; mad.wide.u32 %d0, %r9, 8, %d0; ld.global.u64 %d1, [%d0];"
+    )
 
 
 def chain(functions, sites):
     """Each result chooses the next function, so a warp's threads soon call different ones."""
-    outside = table_of([f".func (.reg .b32 y) f{i}(.reg .b32 x) {{ mad.lo.s32 y, x, 3, {i}; ret; }}" for i in range(functions)])
+    outside = table_of(
+        [f".func (.reg .b32 y) f{i}(.reg .b32 x) {{ mad.lo.s32 y, x, 3, {i}; ret; }}" for i in range(functions)]
+    )
     call = point_at("%r0", functions) + "call (%r0), %d1, (%r0), any;"
     return f"{PROTOTYPE} mov.u32 %r0, %t; {call * sites} st.global.u32 [%own], %r0;", outside
 
@@ -59,7 +63,9 @@ def test_arguments_and_results_may_outgrow_the_registers(kernels, words):
     block, last = f".param .align 4 .b8 {{}}[{4 * words}]", 4 * words - 4
     swap = f".reg .b32 a, b; ld.param.b32 a, [x]; ld.param.b32 b, [x+{last}]; st.param.b32 [y+{last}], a;"
     head = f".func ({block.format('y')}) f{{}}({block.format('x')})"
-    outside = table_of([f"{head.format(i)} {{ {swap} add.s32 b, b, {i}; st.param.b32 [y], b; ret; }}" for i in range(COUNT)])
+    outside = table_of(
+        [f"{head.format(i)} {{ {swap} add.s32 b, b, {i}; st.param.b32 [y], b; ret; }}" for i in range(COUNT)]
+    )
     call = f"""{{ {block.format("x")}; {block.format("y")}; st.param.b32 [x], %r0; st.param.b32 [x+{last}], %r1;
       call (y), %d1, (x), any; ld.param.b32 %r0, [y]; ld.param.b32 %r1, [y+{last}]; }}"""
     body = f"""any: .callprototype ({block.format("_")}) _ ({block.format("_")}); {point_at("%t")}
@@ -71,10 +77,12 @@ def test_arguments_and_results_may_outgrow_the_registers(kernels, words):
 def test_functions_may_recurse_through_the_dispatcher(kernels):
     count = 70
     head = ".func (.reg .b32 y) f{}(.reg .b32 x)"
-    step = f""".reg .b32 %r<10>; .reg .b64 %d<2>; .reg .pred %p; {PROTOTYPE} mov.u32 y, 0; setp.eq.u32 %p, x, 0; @%p ret;
+    step = f""".reg .b32 %r<10>; .reg .b64 %d<2>; .reg .pred %p; {PROTOTYPE}
+      mov.u32 y, 0; setp.eq.u32 %p, x, 0; @%p ret;
       sub.u32 %r0, x, 1; {point_at("x", count)} call (y), %d1, (%r0), any;"""
     outside = table_of([f"{head.format(i)};" for i in range(count)])
     outside += "".join(f"{head.format(i)} {{ {step} add.u32 y, y, {i}; ret; }}" for i in range(count))
-    body = f"{PROTOTYPE} {point_at('%t', count)} and.b32 %r0, %t, 7; call (%r0), %d1, (%r0), any; st.global.u32 [%own], %r0;"
+    body = f"{PROTOTYPE} {point_at('%t', count)} and.b32 %r0, %t, 7; call (%r0), %d1, (%r0), any;"
+    body += "st.global.u32 [%own], %r0;"
     want = [t + sum(range(2, t % 8 + 1)) if t % 8 else 0 for t in range(32)]
     assert kernels.run(body, np.zeros(32, np.uint32), outside=outside) == want

@@ -126,7 +126,9 @@ def test_spilling_in_a_divergent_branch_commits_no_mma_there(kernels, count):
     assert is_reversed(kernels.run(body, words(1024 * count), block=128, directives=".maxnreg 48"), count, 5)
 
 
-@pytest.mark.parametrize(("threads", "columns", "honoured"), [(384, 96, False), (384, 128, True), (256, 192, False), (256, 224, True)])
+@pytest.mark.parametrize(
+    ("threads", "columns", "honoured"), [(384, 96, False), (384, 128, True), (256, 192, False), (256, 224, True)]
+)
 def test_a_block_size_is_bound_enough_if_an_mma_leaves_room_for_one_block(kernels, threads, columns, honoured):
     results = [f"%a{i}" for i in range(columns // 2)]
     work = f"""{{ .reg .f32 %a<{len(results)}>; wgmma.fence.sync.aligned;
