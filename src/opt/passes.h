@@ -62,6 +62,9 @@ bool narrow_counters(ir::Function& f);
 bool peel_waits(ir::Function& f);
 bool pipeline_loads(ir::Function& f, uint32_t most_loads);
 
+// Adds the release that a "last block" counter needs, where the program has left it out.
+void release_tickets(ir::Function& f);
+
 // Finds out whether loads from global memory may start before the barriers that precede them.
 void mark_local_barriers(ir::Function& f);
 

@@ -72,6 +72,7 @@ uint64_t Thread::read_name(const Operand& operand) const {
       if (operand.special() == SpecialRegister::Laneid) return index() % 32;
       if (operand.special() == SpecialRegister::Tid) return index();
       if (operand.special() == SpecialRegister::Ntid) return launch_.threads;
+      if (operand.special() == SpecialRegister::Nctaid) return launch_.shared.size();
       if (operand.special() == SpecialRegister::Ctaid || operand.special() == SpecialRegister::ClusterCtarank)
         return block();
       [[fallthrough]];

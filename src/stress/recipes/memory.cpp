@@ -67,6 +67,9 @@ constexpr std::string_view kGlobal[] = {
     "$? ld<.global|.volatile.global>.<u32 $r, [%mine+$[0..28/4]]|u8 $r, [%mine+$[0..31]]|u64 $d, [%mine+$[0..24/8]]>;",
     "and.b64 $d1, $d, 28; add.s64 $d2, %mine, $d1; $? <st.global.u32 [$d2], $r|ld.global.u32 $r, [$d2]>;",
     "$? atom.global.<add.u|max.s|exch.b|xor.b|inc.u>32 $r, [%mine+$[0..28/4]], $R;",
+    // It has the shape of a ticket, which is given a release.
+    "st.global.u32 [%mine+4], $r; mov.u32 $r1, $r; mov.u32 $r2, %nctaid.x; sub.u32 $r3, $r2, 1;"
+    "$? atom.global.<inc.u32 $r1, [%mine], $r2|add.u32 $r1, [%mine], 1>; setp.<eq|ne>.u32 $p, $r1, $r3;",
     "$? red.global.<add.u32 [%counters], $R|max.s32 [%counters+4], $r|xor.b32 [%counters+8], $r|"
     "add.u64 [%counters+16], $d>;",
     // The threads that a guard leaves out of a warp's total must not count.
