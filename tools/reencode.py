@@ -19,7 +19,9 @@ MOVED = {0x50: 0xD0, 0x54: 0xD4, 0x10C: 0x10C, 0x114: 0x114, 0x118: 0x208, 0x11C
 MOVED |= {0x88 + 4 * number: 0x40 + 4 * number for number in range(32)}
 OLD_PARAMETERS, NEW_PARAMETERS = 0x160, 0x210
 RESERVED_REGISTERS = 2
+CEILINGS = (64, 128, 255)  # the most registers with which blocks of 1,024, 512 and 256 threads launch
 
+REGISTERS = re.compile(r"\.registers (\d+)")
 CONSTANT = re.compile(r"c\[0x0\]\[(U?R\w+)?\+?(-?0x\w+)?\]")
 # From a LEPC to its call, without the four instructions that add the distance between them.
 RETURN_ADDRESS = re.compile(r"LEPC (R\d+) ;(?:.*\n){4}.*(\n.*CALL\.ABS.*)")
@@ -37,9 +39,15 @@ def move_constant(match: re.Match[str]) -> str:
     return f"c[0x0][{index + '+' if index else ''}{offset:#x}]"
 
 
+def crowded_count(kernel: str) -> int:
+    """The kernel's count of registers, if it needs one more for scales and has no room for it. Otherwise 0."""
+    count = REGISTERS.search(kernel)
+    return int(count[1]) if count and int(count[1]) in CEILINGS and SCALED.search(kernel) else 0
+
+
 def expand_scales(kernel: str) -> str:
     """sm_90 cannot scale an address, so one more register takes the product."""
-    count = re.search(r"\.registers (\d+)", kernel)
+    count = REGISTERS.search(kernel)
     if not count or not SCALED.search(kernel):
         return kernel
     spare = int(count[1]) - RESERVED_REGISTERS
@@ -67,9 +75,17 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as scratch:
         ptx, cubin, sass = (Path(scratch, name) for name in ("older.ptx", "older.cubin", "hopper.sass"))
         ptx.write_text(re.sub(r"\.target sm_9\w+", f".target {target}", Path(source).read_text()))
+
+        def compile_with(*more: str) -> str:
+            command = [f"{folder}/warpsmith-ptxas", f"-arch={target}", *flags, *more, str(ptx), "-o", str(cubin)]
+            subprocess.run(command, check=True)
+            return subprocess.check_output([f"{folder}/warpsmith", "disasm", cubin], text=True)
+
         try:
-            subprocess.run([f"{folder}/warpsmith-ptxas", f"-arch={target}", *flags, ptx, "-o", cubin], check=True)
-            sass.write_text(for_hopper(subprocess.check_output([f"{folder}/warpsmith", "disasm", cubin], text=True)))
+            listing = compile_with()
+            if full := min(filter(None, map(crowded_count, listing.split("\n.kernel "))), default=0):
+                listing = compile_with(f"--choices=registers={full - 1}")
+            sass.write_text(for_hopper(listing))
             subprocess.run([f"{folder}/warpsmith", "asm", sass, "-o", output], check=True)
         except subprocess.CalledProcessError as failure:
             return failure.returncode
