@@ -31,7 +31,7 @@ include(cmake/component.cmake)
 
 # In order of use: a folder may use only the folders before it.
 foreach(folder support machine isa target sass cubin verify assembly launch emulator gpu ir analysis opt codegen ptx
-               translate instrument debuginfo compiler jit hook capture record tune sandbox live audit autotune inspect
+               translate instrument debuginfo compiler jit hook capture record tune inspect sandbox live audit autotune
                stress qualify capi cli)
   if(EXISTS ${PROJECT_SOURCE_DIR}/src/${folder}/CMakeLists.txt)
     add_subdirectory(src/${folder})

@@ -8,4 +8,4 @@ warpsmith_compile_with(-O0 json.cpp) # slow to optimise, and little used
 set(interception "$<FILTER:$<TARGET_OBJECTS:ws_hook>,INCLUDE,/(gpus|intercept|inputs|jit_options)[.]cpp>")
 warpsmith_preload(warpsmith-audit ${interception} $<TARGET_OBJECTS:ws_audit> $<TARGET_OBJECTS:ws_live>
                   $<TARGET_OBJECTS:ws_capture>)
-target_link_libraries(warpsmith-audit PRIVATE ws_sandbox ws_tune)
+target_link_libraries(warpsmith-audit PRIVATE ws_inspect ws_sandbox ws_tune)

@@ -6,6 +6,7 @@
 #include "compiler/ptxas/flags.h"
 #include "compiler/variant.h"
 #include "hook/gpus.h"
+#include "inspect/check.h"
 #include "live/rehearsal.h"
 #include "live/twin.h"
 #include "support/error.h"
@@ -79,6 +80,18 @@ Finding try_ours(const Subject& subject, live::Experiment& experiment, const Run
   return is_doubtful && finding.verdict >= Verdict::Different && experiment.can_run() ? undecided : finding;
 }
 
+// What in the kernel itself would let two right compilers disagree.
+std::string other_causes(const Subject& subject, const std::string& kernel) {
+  std::string causes = subject.reach.uses_atomics ? "; it uses atomics, whose order may be the cause" : "";
+  const auto findings = inspect::check(subject.module->source().ptx, {.entries = {kernel}}, {});
+  if (const auto unset = std::ranges::find(findings, "uninitialised", &inspect::Finding::kind);
+      unset != findings.end()) {
+    causes += fmt::format("; its results are undefined, since at line {} of its PTX {}", unset->location.line,
+                          unset->message);
+  }
+  return causes;
+}
+
 }  // namespace
 
 Finding examine(const Subject& subject, std::optional<live::Made>& made) {
@@ -96,9 +109,7 @@ Finding examine(const Subject& subject, std::optional<live::Made>& made) {
   if (!experiment.can_undo(first)) fail("the GPU has no room for a copy of the memory that it writes");
 
   Finding finding = try_ours(subject, experiment, first, trial, variables);
-  if (finding.verdict == Verdict::Different && subject.reach.uses_atomics) {
-    finding.detail += "; it uses atomics, whose order may be the cause";
-  }
+  if (finding.verdict == Verdict::Different) finding.detail += other_causes(subject, experiment.launch().kernel);
   if (!experiment.can_run()) {
     finding.detail += "; the program could not use the GPU after that, so leave it out with --skip to audit the rest";
   }

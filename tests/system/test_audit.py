@@ -77,6 +77,14 @@ def test_a_planted_miscompile_is_named_and_does_not_reach_the_program(audit, con
     assert audit.undisturbed
 
 
+def test_a_read_of_an_unset_register_is_named_as_a_cause(audit):
+    options = audit.plant("0x888", "0x999")
+    assert audit("reads_unset", options=options, status=1) == {"reads_unset": "different"}
+    assert "of its PTX '%unset' is read" in audit.table
+    audit("bump", options=audit.plant("0x111", "0x999"), status=1)
+    assert "undefined" not in audit.table
+
+
 def test_a_kernel_that_varies_is_excused_only_where_it_does(audit):
     assert audit("hinted", VARY="LTC128B") == {"hinted": "varies"}
     assert audit("hinted", options=audit.plant("0x555", "0x999"), status=1, VARY="LTC128B") == {"hinted": "different"}
