@@ -11,6 +11,9 @@ using isa::Op;
 
 bool waits_for_count(const Node& node) { return node.op() == Op::DEPBAR && node.opcode().has(isa::Mod::LE); }
 
+// Whether threads of the warp that are elsewhere in the code run next, with the same uniform registers.
+bool gives_way(const Node& node) { return node.op() == Op::YIELD || node.op() == Op::NANOSLEEP; }
+
 // A variable-latency instruction has yet to read or write some registers.
 struct InFlight {
   static constexpr uint8_t kMostCounted = 64;  // more than a DEPBAR.LE can name
@@ -31,7 +34,8 @@ struct InFlight {
   bool meet(Graph& graph, uint32_t origin, uint32_t at) {
     const Node& node = graph[at];
     if (node.has(covering) || (queue == Queue::Memory && drains_memory_queue(node))) return false;
-    const bool is_close = ((node.writes | node.reads) & registers.signature()) != 0 || node.has(kJumps | kLeavesSight);
+    const bool is_close =
+        ((node.writes | node.reads) & registers.signature()) != 0 || node.has(kJumps | kLeavesSight) || gives_way(node);
     if (is_close && is_harmed(graph, origin, at)) return false;
     lanes.pass(node);
     if (is_in_order_with(node)) add_proofs(node.control());
@@ -67,8 +71,10 @@ struct InFlight {
     };
     if (node.has(kLeavesSight))
       return report(fmt::format("other code runs while {} is yet to be {}", registers.name(), state));
-    if (node.op() == Op::EXIT && registers.file == isa::File::UR && !writes) {
-      return report(fmt::format("the warp exits while {} is yet to be read", registers.name()));
+    if ((node.op() == Op::EXIT || gives_way(node)) && registers.file == isa::File::UR && !writes) {
+      return report(fmt::format("{} while {} is yet to be read",
+                                gives_way(node) ? "the warp's other threads may run" : "the warp exits",
+                                registers.name()));
     }
     for (const isa::Access& access : node.accesses) {
       if (!registers.overlaps(access) || (access.write ? is_in_order_with(node) : !writes)) continue;

@@ -84,6 +84,13 @@ TEST(Waits, AreNeededOnEveryPath) {
   EXPECT_EQ(found({"{2} STS [R1], R0", "{1} MOV R0, RZ"}), "missing-wait 0>1");
 }
 
+TEST(Waits, ForUniformSourcesComeBeforeOtherThreadsRun) {
+  constexpr std::string_view kCopy = "{2 r0} UTMALDG.2D [UR8], [UR12]";
+  EXPECT_EQ(found({kCopy, "{5} YIELD", "{1 s0} NOP"}), "missing-wait 0>1");
+  EXPECT_EQ(found({kCopy, "{5 s0} YIELD"}), "");
+  EXPECT_EQ(found({"{2 r0} STS [R1], R0", "{5} YIELD"}), "");
+}
+
 TEST(Waits, StandForEarlierOnesOnlyInAnOrderedQueue) {
   EXPECT_EQ(found({"{1} LDS R0, [R1]", "{2 w0} LDS R4, [R1]", "{1 s0} MOV R2, R0"}), "");
   EXPECT_EQ(found({"{1} LDG.E R0, desc[UR4][R6.64]", "{2 w0} LDG.E R4, desc[UR4][R6.64]", "{1 s0} MOV R2, R0"}),

@@ -65,6 +65,11 @@ bool is_observable(Op op, const Step& step) {
   }
 }
 
+// Whether threads of the warp that are on another path may run next.
+bool lets_others_run(TimingClass of) {
+  return of == TimingClass::Branch || of == TimingClass::WarpSync || of == TimingClass::Barrier;
+}
+
 class Builder {
  public:
   explicit Builder(Steps& steps) : out_(steps) {}
@@ -136,6 +141,8 @@ class Builder {
     if (step.timing_class == TimingClass::UniformMemory && opcode.op != Op::UTMACMDFLUSH) {
       order(kUniformSources, Use::Signal, kSources);
     }
+    // Other threads of the warp share its uniform registers.
+    if (lets_others_run(step.timing_class)) order(kUniformSources, Use::Await);
     switch (opcode.op) {
       case Op::FENCE: order(kFenced, Use::Signal, kResults); break;
       case Op::MEMBAR:
@@ -146,12 +153,6 @@ class Builder {
       case Op::CCTL: step.drains = opcode.has(Mod::IVALL); break;
       case Op::NOP:
       case Op::UTMACCTL: order(kAcquired, Use::Await); break;
-      // Other threads of the warp may run next, and they share its uniform registers.
-      case Op::EXIT:
-      case Op::BSYNC: order(kUniformSources, Use::Await); break;
-      case Op::BRA:
-        if (opcode.has(Mod::ANY)) order(kUniformSources, Use::Await);
-        break;
       case Op::WARPSYNC: step.drains = step.settles = opcode.has(Mod::COLLECTIVE); break;
       case Op::ENDCOLLECTIVE: step.drains = true; break;
       case Op::USETMAXREG:
