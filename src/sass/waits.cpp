@@ -20,7 +20,23 @@ bool yields(const Step& step, unsigned turn, Yielding yielding) {
   constexpr unsigned kLongestTurn = 10;
   if (must_yield(step, yielding)) return true;
   if (step.stall != 2 || !may_yield(step) || step.holds_reuse) return false;
-  return yielding == Yielding::Eager || (yielding == Yielding::Usual && turn >= kLongestTurn);
+  return yielding == Yielding::Eager || (yielding != Yielding::Never && turn >= kLongestTurn);
+}
+
+// FP8 kernels add each MMA's result to a wider sum, in long runs of arithmetic that never stalls. Meanwhile the other
+// warpgroup could not issue its MMAs, so such a run gives way at every other instruction, as ptxas's does.
+void share_issue(Steps& steps) {
+  constexpr unsigned kLongRun = 8;  // instructions
+  const auto is_fp8_mma = [](const isa::Instruction& each) { return each.opcode.op == isa::Op::QGMMA; };
+  const Yielding yielding = steps.options.yielding;
+  if (yielding != Yielding::InRuns && (yielding != Yielding::Usual || std::ranges::none_of(steps.code, is_fp8_mma)))
+    return;
+  unsigned run = 0;
+  for (Step& step : steps.steps) {
+    const bool is_arithmetic = step.timing_class == isa::TimingClass::Fma;
+    run = step.stall > 1 ? 0 : run + (is_arithmetic ? 1 : 0);
+    step.gives_way = !step.kept && is_arithmetic && run >= kLongRun && run % 2 == 0;
+  }
 }
 
 void count_groups(Steps& steps) {
@@ -119,7 +135,8 @@ std::vector<uint32_t> insert_nops(Steps& steps) {
 }  // namespace
 
 bool must_yield(const Step& step, Yielding yielding) {
-  return step.stall > isa::kMaxStallWithoutYield || (step.stall > 2 && may_yield(step) && yielding != Yielding::Never);
+  return step.gives_way || step.stall > isa::kMaxStallWithoutYield ||
+         (step.stall > 2 && may_yield(step) && yielding != Yielding::Never);
 }
 
 }  // namespace waits
@@ -139,6 +156,7 @@ std::vector<uint32_t> place_waits(std::vector<isa::Instruction>& code, const Wai
     choose_scoreboards(steps);
     place_wait_masks(steps);
     place_stalls(steps);
+    share_issue(steps);
     place_reuse_flags(steps);
   }
   spread_over_nops(steps);

@@ -21,9 +21,10 @@ namespace warpsmith::sass {
 
 // When a warp gives way to another. No choice is the fastest for every kernel, and none changes a result.
 enum class Yielding : uint8_t {
-  Usual,  // arithmetic yields at a stall of 3, or of 2 once the warp has run for 10 cycles
-  Never,  // only where a long stall demands it
-  Eager,  // arithmetic yields at every stall of 2 that holds no operand for reuse
+  Usual,   // arithmetic yields at a stall of 3, or of 2 once the warp has run for 10 cycles
+  Never,   // only where a long stall demands it
+  Eager,   // arithmetic yields at every stall of 2 that holds no operand for reuse
+  InRuns,  // as usual, and at every other instruction of a long run of FMAs, which is the usual with FP8 MMAs
 };
 
 struct WaitOptions {

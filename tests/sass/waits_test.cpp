@@ -1,6 +1,9 @@
 #include "sass/waits.h"
 
+#include <fmt/core.h>
 #include <gtest/gtest.h>
+
+#include <ranges>
 
 #include "isa/timing.h"
 #include "sass/cycles.h"
@@ -172,6 +175,14 @@ TEST(Scoreboards, HoldBackWhateverOthersCanObserve) {
   EXPECT_EQ(placed({"ATOMG.E.EXCH.STRONG.GPU PT, RZ, desc[UR4][R2.64], R0", "PREEXIT"})[1].control.wait_mask, 0);
 }
 
+TEST(Scoreboards, KeepUniformSourcesFromTheWarpsOtherThreads) {
+  for (const char* second : {"YIELD", "NANOSLEEP 0x10", "@P0 BRA 0x0", "BSYNC B0", "WARPSYNC.ALL", "EXIT"}) {
+    const Code code = placed({"UTMALDG.2D [UR8], [UR12]", second});
+    EXPECT_TRUE(waits_for(code[1], code[0].control.read_scoreboard)) << second;
+  }
+  EXPECT_EQ(placed({"UTMALDG.2D [UR8], [UR12]", "MOV R0, R1", "EXIT"})[1].control.wait_mask, 0);
+}
+
 TEST(Scoreboards, LetAFenceAcquireThroughAnyRead) {
   for (const char* read : {"SYNCS.PHASECHK.TRANS64.TRYWAIT P0, [R0+URZ], R1", "ATOMS.ADD RZ, [R0], R1",
                            "ATOMG.E.ADD.STRONG.GPU PT, RZ, desc[UR4][R2.64], R0", "LDG.E R0, desc[UR4][R2.64]"})
@@ -224,6 +235,20 @@ TEST(Options, ChooseWhenToYield) {
   EXPECT_FALSE(yields("MOV R4, R0", Yielding::Never));
   EXPECT_FALSE(yields("MOV R4, R5", Yielding::Usual));
   EXPECT_TRUE(yields("MOV R4, R5", Yielding::Eager));
+}
+
+TEST(Options, GiveWayInLongRunsOnlyBesideFp8Mmas) {
+  const auto yields = [](std::string_view first, Yielding yielding) {
+    Code code = listing({first});
+    for (int i = 0; i < 20; ++i) code.push_back(isa::parse(fmt::format("FFMA R{0}, R1, R2, R{0}", 40 + i)));
+    place_waits(code, {.yielding = yielding});
+    return std::ranges::count_if(code | std::views::drop(1), [](const auto& each) { return each.control.yield; });
+  };
+  constexpr std::string_view kFp8 = "QGMMA.64x8x32.F32.E4M3.E4M3 R24, gdesc[UR4], R24, gsb0";
+  EXPECT_GE(yields(kFp8, Yielding::Usual), 6);
+  EXPECT_GE(yields("NOP", Yielding::InRuns), 6);
+  EXPECT_EQ(yields(kFp8, Yielding::Never), 0);
+  EXPECT_EQ(yields("NOP", Yielding::Usual), 0);
 }
 
 TEST(Cycles, FindWhatLimitsALoop) {

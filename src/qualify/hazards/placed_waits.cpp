@@ -8,7 +8,7 @@ namespace warpsmith::qualify {
 std::vector<uint32_t> compare_placed_waits(const gpu::Gpu& gpu, uint32_t number) {
   constexpr unsigned kLength = 300;
   Kernel kernel(gpu.target(), number % 4 == 2 ? 32 : 1024);
-  const auto yielding = static_cast<sass::Yielding>(number % 3);
+  const auto yielding = static_cast<sass::Yielding>((number + number / 4) % 4);
   const uint32_t first_seed = number * kProgramsInKernel;
   for (uint32_t i = 0; i < kProgramsInKernel; ++i) {
     const std::vector<isa::Instruction> code = RandomProgram(first_seed + i, gpu.target().arch).make(kLength);

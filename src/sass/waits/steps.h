@@ -70,6 +70,7 @@ struct Step {
   bool drains : 1 = false;       // waits for every register in flight
   bool settles : 1 = false;      // waits for every fixed latency
   bool holds_reuse : 1 = false;  // an operand stays in the reuse cache for a later instruction
+  bool gives_way : 1 = false;    // it yields although it does not stall
   uint8_t stall = 0;             // may be more than a control code holds
   // For each Stage, the scoreboard that others wait on, or none if nothing has to.
   std::array<uint8_t, 2> scoreboard{isa::kNoScoreboard, isa::kNoScoreboard};
