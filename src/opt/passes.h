@@ -32,6 +32,9 @@ struct KnownByte {
 // For a simplified kernel, which must be simplified again. It then traps at once if any of these bytes is another.
 void specialise(ir::Function& f, std::span<const KnownByte> known);
 
+// Leaves the loops that one round must finish for simplify() to remove. Says whether it found any.
+bool straighten_waterfalls(ir::Function& f);
+
 // Makes one branch of two short ones that lead to the same place. Says whether it found any.
 bool merge_branches(ir::Function& f);
 

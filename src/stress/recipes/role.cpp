@@ -16,8 +16,11 @@ constexpr std::string_view kPipelines[] = {
     "bar.sync 0; $(mailbox) @$p1 bra $L2;"
     "$L1: bar.sync 3, $N; ld.shared.u32 $r, [$r3]; bar.arrive 4, $N; $(team) $(again) @$p2 bra $L1; bra $L3;"
     "$L2: $(team) st.shared.u32 [$r3], $r; bar.arrive 3, $N; bar.sync 4, $N; $(again) @$p2 bra $L2; $L3:",
-    "setp.eq.u32 $p3, %thread, 0; @$p3 mbarrier.init.shared.b64 [gates$n], $T;"
-    "@$p3 mbarrier.init.shared.b64 [gates$n+8], $N - $T; bar.sync 0; mov.b32 $r4, 0; $(mailbox) @$p1 bra $L2;"
+    // Under a branch, the waterfall loops around the two are straightened.
+    "setp.eq.u32 $p3, %thread, 0; mov.u32 $r9, gates$n; mad.lo.u32 $r9, %thread, 8, $r9;"
+    "<@$p3 mbarrier.init.shared.b64 [gates$n], $T; @$p3 mbarrier.init.shared.b64 [gates$n+8], $N - $T;|"
+    "setp.ne.u32 $p5, %lane, 0; @$p5 bra $L6; @!$p3 bra $L6; mbarrier.init.shared.b64 [$r9], $T;"
+    "mbarrier.init.shared.b64 [$r9+8], $N - $T; $L6:> bar.sync 0; mov.b32 $r4, 0; $(mailbox) @$p1 bra $L2;"
     "$L1: mbarrier.<try|try|test>_wait.parity.shared.b64 $p4, [gates$n], $r4; @!$p4 bra $L1; ld.shared.u32 $r, [$r3];"
     "mbarrier.arrive.shared.b64 _, [gates$n+8]; $(team) xor.b32 $r4, $r4, 1; $(again) @$p2 bra $L1; bra $L3;"
     "$L2: $(team) st.shared.u32 [$r3], $r; mbarrier.arrive.shared.b64 _, [gates$n];"
