@@ -11,6 +11,12 @@ namespace {
 // That of a program's header. Newer forms would stop ptxas, which is the only judge of these programs.
 constexpr ptx::Level kLevel{.version = 87, .sm = 90, .specific = true};
 
+// Selection makes one instruction of two whose results share a word.
+constexpr const char* kHalfPair =
+    "mov.b32 {$h1, $h2}, $r; mov.b32 {$h3, $h4}, $r; $1<fma.rn.f16|fma.rn.bf16|fma.rn.ftz.sat.f16> $h5, <$h1|$h2>, "
+    "$h3, "
+    "<$h|$h1>; $1 $h6, <$h1|$h2>, <$h3|$h4|$h>, <$h|$h2>; mov.b32 $r, {$h5, $h6};";
+
 std::vector<std::vector<std::string>> make_recipes() {
   // Floating point and conversions are where one instruction's modifiers fold into the next.
   const std::regex wanted(R"(^(cvt\.|testp|copysign|(\w+)(?=\S*\.b?f(16|32|64))).*)");
@@ -32,6 +38,7 @@ std::vector<std::vector<std::string>> make_recipes() {
     const bool is_common = opcode == "cvt" || opcode == "neg" || opcode == "abs" || opcode == "add" || opcode == "mul";
     recipes.insert(recipes.end(), opcode == "cvt" ? 8 : is_common ? 2 : 1, lines);
   }
+  recipes.push_back({kHalfPair});
   return recipes;
 }
 

@@ -45,13 +45,19 @@ Src with_signs(Selector& s, Src source, uint8_t flags) {
   return negated ? -source : source;
 }
 
+// Whether one source can have these as its halves, with no permutation.
+bool lie_together(const Selector& s, Part low, Part high) {
+  return (s.f.is_constant(low.whole) && s.f.is_constant(high.whole)) ||
+         (low.whole == high.whole && low.index <= high.index);
+}
+
 // The source whose halves are these two, or none if they lie in different words or crosswise.
 Src swizzled(Selector& s, Part low, Part high) {
-  if (s.f.is_constant(low.whole) && s.f.is_constant(high.whole)) {
+  if (!lie_together(s, low, high)) return {};
+  if (s.f.is_constant(low.whole)) {
     const auto bits = [&s](Part part) { return s.f[part.whole].attribute >> (16 * part.index) & 0xffff; };
     return s.constant(bits(low) | bits(high) << 16);
   }
-  if (low.whole != high.whole || low.index > high.index) return {};
   const Src word = s.word(low.whole);
   if (low.index != high.index) return word;
   return in_register(s, word.reg).with(low.index == 0 ? Mod::H0_H0 : Mod::H1_H1);
@@ -104,9 +110,13 @@ Reg compute_together(Selector& s, Part low, Part high, unsigned depth) {
   if (x.op == Op::FConvert) return convert_together(s, low.whole, high.whole);
   const bool binary = x.op == Op::FAdd || x.op == Op::FMul || x.op == Op::FMin || x.op == Op::FMax;
   const Format format = x.as<ir::FloatMode>().format;
-  if (!binary || !is_scalar(format)) return Reg::None;
-  const Src a = side_by_side(s, x.args[0], y.args[0], format, depth + 1);
-  return arithmetic(s, x, a, side_by_side(s, x.args[1], y.args[1], format, depth + 1), {});
+  const auto is_gathered = [&](Value a, Value b) { return lie_together(s, part_of(s, a, 2), part_of(s, b, 2)); };
+  const bool ternary = x.op == Op::FFma && (is_gathered(x.args[0], y.args[0]) || is_gathered(x.args[1], y.args[1]) ||
+                                            is_gathered(x.args[2], y.args[2]));
+  if (!(binary || ternary) || !is_scalar(format)) return Reg::None;
+  const auto source = [&](size_t i) { return side_by_side(s, x.args[i], y.args[i], format, depth + 1); };
+  const Src a = source(0), b = source(1);
+  return arithmetic(s, x, a, b, ternary ? source(2) : Src());
 }
 
 void compare(Selector& s, const Intrinsic& call, Format format) {
