@@ -90,3 +90,23 @@ def test_many_predicates_serve_as_numbers_and_as_guards(run):
     body += "st.global.u32 [%out], %r1;" + "".join(f"@%p{i} st.global.u32 [%out+{4 * i + 4}], 7;" for i in flags)
     bits = [int(word) >> 31 for word in WORDS[:20]]
     assert run(body, WORDS, np.zeros(21, np.uint32)) == [int("".join(map(str, bits)), 2), *(7 * bit for bit in bits)]
+
+
+def test_a_remainder_makes_no_access_for_a_pass_that_does_not_run(run):
+    """Thread t makes t + 1 passes, and the last thread's reads end with the array."""
+    body = """mad.wide.u32 %out, %t, 32, %out; mov.u32 %r0, 0; again: ld.global.nc.u32 %r2, [%in];
+      st.global.u32 [%out], %r2; add.s64 %in, %in, 4; add.s64 %out, %out, 4;
+      add.s32 %r0, %r0, 1; setp.le.u32 %p0, %r0, %t; @%p0 bra again;"""
+    want = [int(WORDS[i]) if i <= t else 0 for t in range(6) for i in range(8)]
+    assert run(body, WORDS[:6], np.zeros(48, np.uint32), threads=6) == want
+
+
+@pytest.mark.parametrize("places", ["012345", "012245", "102345", "052341", "001145", "315024"])
+def test_two_half_fmas_in_one_word_keep_their_own_operands(run, places):
+    """`places` gives each operand's low half and then its high half, among six."""
+    a, a2, b, b2, c, c2 = map(int, places)
+    body = f""".reg .b16 h<8>; ld.global.v4.u32 {{%r0, %r1, %r2, %r3}}, [%in]; mov.b32 {{h0, h1}}, %r0;
+      mov.b32 {{h2, h3}}, %r1; mov.b32 {{h4, h5}}, %r2; fma.rn.f16 h6, h{a}, h{b}, h{c};
+      fma.rn.f16 h7, h{a2}, h{b2}, h{c2}; st.global.v2.b16 [%out], {{h6, h7}};"""
+    x = np.array([2, -3, 5, 7, 11, 13, 0, 0], np.float16)
+    assert run(body, x, np.zeros(2, np.float16)) == [x[a] * x[b] + x[c], x[a2] * x[b2] + x[c2]]

@@ -7,10 +7,12 @@
 // a Retargetable, Optimizing Compiler" (1996). It runs the exit test ahead instead:
 //
 //   while the next four iterations will all run:  body; body; body; body
+//   if just two or three will:                    body; body; body under a guard
 //   while one will:                               body
 //
 // Where the test counts, one comparison does for all four: the counter is over three steps from its bound. That may
-// say no when they would run, which only leaves them to the second loop.
+// say no when they would run, which only leaves them to the last loop. The middle step is only for short bodies whose
+// loads overlap. Many such loops run two or three times, as over a row that is a few blocks wide.
 //
 // Precondition: edges are normalised, and the loop has no call. With an unknown count, threads may diverge between the
 // two loops, so the body must not poll or communicate, and what is run ahead must be speculatable. Code
@@ -49,7 +51,8 @@ constexpr int64_t kMaxBodyPreloaded = 48;
 // But an outermost loop that does little besides loading is often long, and run by too few warps to hide its waits.
 constexpr int64_t kStreamingSizePerLoad = 10;  // instructions
 constexpr int64_t kMaxStreamedWords = 8;
-constexpr size_t kMaxExitTest = 10;  // phis and instructions that decide whether it repeats
+constexpr int64_t kMaxBodyOfRemainder = 32;  // instructions
+constexpr size_t kMaxExitTest = 10;          // phis and instructions that decide whether it repeats
 
 class Unroller : ir::Builder {
  public:
@@ -68,7 +71,7 @@ class Unroller : ir::Builder {
       if (!body.behaviours.empty()) return false;
       counting_ = analysis::match_counting_test(f, header_, header_);
       if (!(is_small(body) || waits_for_few_loads(body)) || !find_exit_test()) return false;
-      run_ahead();
+      run_ahead(body.loads_overlap && body.size <= scaled(kMaxBodyOfRemainder));
     }
     return true;
   }
@@ -115,13 +118,20 @@ class Unroller : ir::Builder {
     return f[value].block == header_ && index_of(value) < copies_.size() ? copies_[value] : value;
   }
 
+  // The guard for a copy of an instruction, in an iteration that runs only where `runs` holds.
+  Value guard_of_copy(Value value, Value runs) {
+    const Value own = copy_of(f[value].guard);
+    if (runs == Value::None || analysis::is_speculatable(f, f[value])) return own;
+    return own == Value::None ? runs : binary(ir::Op::And, runs, own);
+  }
+
   // Appends an iteration to `block`. `state` holds the phis' values before it, and then after.
-  void copy_iteration(std::span<const Value> body, std::vector<Value>& state) {
+  void copy_iteration(std::span<const Value> body, std::vector<Value>& state, Value runs = Value::None) {
     const std::vector<Value>& phis = f.blocks[header_].phis;
     for (size_t i = 0; i < phis.size(); ++i) copies_[phis[i]] = state[i];
     for (const Value value : body) {
       const Value copy = append_copy(
-          value, [this](Value operand) { return copy_of(operand); }, copy_of(f[value].guard));
+          value, [this](Value operand) { return copy_of(operand); }, guard_of_copy(value, runs));
       for (uint32_t i = 0; i < f[value].results; ++i) copies_[ir::result(value, i)] = ir::result(copy, i);
     }
     for (size_t i = 0; i < phis.size(); ++i) state[i] = copy_of(f[phis[i]].args[loop_.back_edge]);
@@ -213,8 +223,29 @@ class Unroller : ir::Builder {
     return state;
   }
 
-  // The header itself becomes the block where both new loops end, and each of its values a phi of their copies.
-  void run_ahead() {
+  // Ends `block` with a test for just two or three more iterations, and runs those in one block. Goes on in a new block
+  // for any other count. Gives what `values` are on the edge that it adds to the header.
+  std::vector<Value> overlap_remainder(std::span<const Value> values, const std::vector<Value>& first) {
+    const BlockId few = f.add_block(), otherwise = f.add_block();
+    std::vector<Value> state = first;
+    copy_iteration(exit_test_, state);
+    const Value has_second = repeats();
+    copy_iteration(exit_test_, state);
+    branch(binary(ir::Op::And, has_second, invert(all_repeat(state, 2, std::nullopt))), few, otherwise);
+
+    block = few;
+    state = first;
+    for (int i = 0; i < 2; ++i) copy_iteration(f.blocks[header_].body, state);
+    std::vector<Value> last = copies_of(values);
+    const Value has_third = repeats();
+    copy_iteration(f.blocks[header_].body, state, has_third);
+    for (size_t i = 0; i < last.size(); ++i) last[i] = select(has_third, copy_of(values[i]), last[i]);
+    f.add_edge(std::exchange(block, otherwise), header_);
+    return last;
+  }
+
+  // The header itself becomes the block where all the copies end, and each of its values a phi of theirs.
+  void run_ahead(bool overlaps_remainder) {
     const BlockId before_fast = f.add_block(), fast = f.add_block(), after_fast = f.add_block(),
                   before_slow = f.add_block(), slow = f.add_block();
     ir::Block& loop = f.blocks[header_];
@@ -237,7 +268,7 @@ class Unroller : ir::Builder {
     if (counting_) lookout = Lookout(*this, *counting_, kIterationsAhead - 1);
     f.add_edge(before_fast, block = fast);
     state = copy_loop(first, kIterationsAhead);
-    const std::vector<Value> from_fast = copies_of(values);
+    std::vector<std::vector<Value>> endings{copies_of(values)};  // one for each edge to the header
     const Value goes_on = repeats();
     branch(all_repeat(state, kIterationsAhead, lookout), fast, after_fast);
     block = after_fast;
@@ -245,20 +276,29 @@ class Unroller : ir::Builder {
 
     for (size_t i = 0; i < state.size(); ++i)
       state[i] = f.add_phi(before_slow, type(loop.phis[i]), std::array{first[i], state[i]});
-    f.add_edge(before_slow, block = slow);
+    block = before_slow;
+    if (overlaps_remainder) endings.push_back(overlap_remainder(values, state));
+    f.add_edge(std::exchange(block, slow), slow);
     f.blocks[slow].no_unroll = true;
-    f.blocks[slow].iterations = kIterationsAhead / 2;
+    f.blocks[slow].iterations = overlaps_remainder ? 1 : kIterationsAhead / 2;
     copy_loop(state, 1);
     branch(repeats(), slow, header_);
 
-    const std::vector<Value> from_slow = copies_of(values);
-    loop.phis.clear();
-    loop.body.clear();
-    block = header_;
-    for (size_t i = 0; i < values.size(); ++i)
-      forward(values[i], f.add_phi(header_, type(values[i]), std::array{from_fast[i], from_slow[i]}));
-    loop.successors = {loop_.exit};
-    loop.condition = Value::None;
+    endings.push_back(copies_of(values));
+    end_in_header(values, endings);
+  }
+
+  void end_in_header(std::span<const Value> values, std::span<const std::vector<Value>> endings) {
+    ir::Block& header = f.blocks[block = header_];
+    header.phis.clear();
+    header.body.clear();
+    std::vector<Value> inputs(endings.size());
+    for (size_t i = 0; i < values.size(); ++i) {
+      std::ranges::transform(endings, inputs.begin(), [i](const std::vector<Value>& ending) { return ending[i]; });
+      forward(values[i], f.add_phi(header_, type(values[i]), inputs));
+    }
+    header.successors = {loop_.exit};
+    header.condition = Value::None;
     f.blocks[loop_.latch].predecessors.clear();
     f.blocks[loop_.latch].successors.clear();
   }
