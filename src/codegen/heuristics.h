@@ -53,6 +53,7 @@ constexpr double kSmallLaunchesIfStated = 0.6;   // share, where the kernel stat
 constexpr uint32_t kWarpsOfSmallLaunch = 8;      // in an SM, where it does not
 constexpr double kWorthTrying = 0.96;  // share of the cost that must be in reach, to evict values for a better schedule
 constexpr int kMostWished = 24;        // registers
+constexpr int kCrowdedPredicates = 5, kMostWishedPredicates = 4;  // predicates in use, and how many more to try then
 constexpr double kMissFactor = 2;  // times the latency that the scheduler assumes, for a load that must be waited for
 // With fewer registers than these, so many warps are resident that spill slots would crowd the cache.
 constexpr uint32_t kLeastToSpill = 128, kLeastToSpillAtCeiling = 96;  // registers, to spill for a better schedule

@@ -37,8 +37,8 @@ class Assigner {
     for (const File file : kSmallestFileFirst) {
       const Room room{file, static_cast<int>(size_of(file)), a_.budgets};
       const Outcome outcome = first_fit(m_, bundles, a_.plan, room, kFewMoves * work, assignment);
-      const bool can_do_better =
-          file == File::R && outcome.moves > kManyMoves * work && (can_tighten() || a_.declared < a_.ceiling);
+      const bool can_do_better = file == File::R && outcome.moves > kManyMoves * work &&
+                                 (can_tighten() || is_worth_a_step(outcome.moves / work));
       if (outcome.fits() && !can_do_better) continue;
       file == File::R ? give_way(outcome, site_of(bundles, outcome.point)) : give_way(file);
       return false;
@@ -82,6 +82,11 @@ class Assigner {
   uint32_t next_step() const {
     if (m_.ir.is_kernel) return a_.step_for(a_.values_in(a_.declared) + 1);
     return std::min(a_.ceiling, a_.declared + a_.declared / 8 + 2);
+  }
+
+  // Whether being rid of this share of the work would pay for the warps that the next step costs.
+  bool is_worth_a_step(float share) const {
+    return a_.declared < a_.ceiling && (!m_.ir.is_kernel || share > a_.work_worth(next_step(), a_.declared));
   }
 
   void give_way(const Outcome& outcome, Site site) {

@@ -39,12 +39,13 @@ class ListScheduler {
     time_ = first_ = 0;
     last_ = kNoNode;
     pipe_free_ = busy_ = {};
-    lost_ = peak_ = 0;
+    lost_ = 0;
+    peak_ = {};
     int finish = 0;
     for (InstId& slot : instructions) {
       const NodeId n = pick();
       issue(n);
-      peak_ = std::max(peak_, now_[0]);
+      for (size_t file = 0; file < kFiles; ++file) peak_[file] = std::max(peak_[file], now_[file]);
       slot = r_.nodes[n].id;
       if (!r_.defs(n).empty()) finish = std::max(finish, time_ + std::min<int>(states_[n].latency, kMemoryLatency));
     }
@@ -54,7 +55,7 @@ class ListScheduler {
             static_cast<double>(std::min(lost_, cycles - issue))};
   }
 
-  int peak() const { return peak_; }
+  const Pressure& peak() const { return peak_; }
 
  private:
   enum class Urgency : uint8_t { None, Near, Far };
@@ -323,7 +324,7 @@ class ListScheduler {
 
   Region& r_;
   const Tuning tuning_;
-  Pressure limits_{}, now_{};
+  Pressure limits_{}, now_{}, peak_{};
   std::vector<State> states_;
   std::vector<uint16_t> users_left_;                             // with one more for a value that outlives the region
   std::array<std::array<int16_t, kMaxRegion>, kFiles> profile_;  // just after each position
@@ -333,7 +334,6 @@ class ListScheduler {
   std::array<int, isa::kPipes> pipe_free_{}, busy_{};
   int time_ = 0;
   int lost_ = 0;
-  int peak_ = 0;             // of vector registers
   uint16_t open_words_ = 0;  // of the loads that are still to go, and whose gate has gone
   NodeId first_ = 0;         // not yet issued
   NodeId last_ = kNoNode;
@@ -341,22 +341,24 @@ class ListScheduler {
 
 }  // namespace
 
-Estimate order_for_latency(Allocation& a, uint32_t declared, int extra, std::span<BlockEstimate> blocks) {
+Estimate order_for_latency(Allocation& a, uint32_t declared, const Pressure& extra, std::span<BlockEstimate> blocks) {
   Region region(a.m, a.live, a.budgets, Region::Aim::Latency);
   ListScheduler scheduler(region, a.plan.tuning);
   Estimate total;
   Pressure limits{};
-  for (const File file : kSmallestFileFirst) limits[number_of(file)] = a.limit(file, declared);
+  for (const File file : kSmallestFileFirst) limits[number_of(file)] = a.limit(file, declared) + extra[number_of(file)];
   const int limit_on_entry = limits[0] - a.headroom;
   region.for_each([&](std::span<InstId> instructions) {
     const ir::Block& block = a.m.ir.blocks[region.block];
     if (block.doomed) return;
-    limits[0] = limit_on_entry + region.surplus + extra -
+    limits[0] = limit_on_entry + region.surplus -
                 heuristic::kHeadroomStep * static_cast<int>(std::ranges::count(a.crowded, region.block));
     const Estimate estimate = instructions.size() == 1 ? Estimate{5, 1} : scheduler.order(instructions, limits);
     if (!blocks.empty() && instructions.size() != 1) {
       BlockEstimate& own = blocks[region.block];
-      own = {own.cycles + estimate.cycles, std::max(own.excess, scheduler.peak() - (limits[0] - extra))};
+      own.cycles += estimate.cycles;
+      for (size_t file = 0; file < kFiles; ++file)
+        own.excess[file] = std::max(own.excess[file], scheduler.peak()[file] - (limits[file] - extra[file]));
     }
     const double weight = frequency(block);
     total.cycles += weight * estimate.cycles;

@@ -49,7 +49,7 @@ struct Trial {
 };
 
 // It leaves the function in the order that it had.
-Trial try_schedule(Allocation& a, uint32_t declared, int extra = 0) {
+Trial try_schedule(Allocation& a, uint32_t declared, const Pressure& extra = {}) {
   const Order before = order_of(a.m);
   std::vector<BlockEstimate> blocks(a.m.blocks.size());
   const Estimate estimate = order_for_latency(a, declared, extra, blocks);
@@ -66,14 +66,13 @@ double saturation(const Allocation& a, const Trial& trial) {
 
 // Trades instructions for resident warps, by one step. Says whether that paid.
 bool try_fewer_registers(Allocation& a, Trial& best) {
-  const uint32_t blocks = a.occupancy(a.step_for(a.need[0] + kAlignmentRoom)).blocks;
+  const uint32_t now = a.step_for(a.need[0] + kAlignmentRoom), blocks = a.occupancy(now).blocks;
   const uint32_t declared = machine::most_registers(a.plan.machine, a.plan.threads_or(kUsualThreads), blocks + 1);
   if (declared == 0 || a.occupancy(declared).blocks <= blocks || 2 * a.need[0] > 3 * a.values_in(declared))
     return false;
   if (saturation(a, best) >= kEnoughWarps && (a.plan.threads < kLargeBlock || !is_full(a, declared))) return false;
-  const float gain = static_cast<float>(a.occupancy(declared).blocks - blocks) / static_cast<float>(blocks);
   Checkpoint before(a);
-  if (!rematerialise_to_fit(a, a.values_in(declared), kWorkPerOccupancy * std::min(gain, 0.5F))) return false;
+  if (!rematerialise_to_fit(a, a.values_in(declared), a.work_worth(now, declared))) return false;
   Trial leaner = try_schedule(a, a.step_for(a.need[0]));
   if (leaner.cost >= best.cost) {
     std::move(before).restore(a);
@@ -101,8 +100,8 @@ bool try_more_registers(Allocation& a, Trial& best) {
   return true;
 }
 
-// What each block gains by its extra registers in the roomier schedule.
-std::vector<Wish> find_wishes(const Allocation& a, const Trial& tight, const Trial& roomy) {
+// What each block gains by its extra registers of one file in the roomier schedule. Empty if none does.
+std::vector<Wish> find_wishes(const Allocation& a, const Trial& tight, const Trial& roomy, File file) {
   const double share_per_cycle = (1 - roomy.cost / tight.cost) / (tight.estimate.cycles - roomy.estimate.cycles);
   const double instructions_per_cycle =
       share_per_cycle * cost_among(a, tight.estimate, a.occupancy(tight.declared).warps);
@@ -110,23 +109,29 @@ std::vector<Wish> find_wishes(const Allocation& a, const Trial& tight, const Tri
   for (BlockId id = 0; id < wishes.size(); ++id) {
     const double cycles =
         kMissFactor * frequency(a.m.ir.blocks[id]) * (tight.blocks[id].cycles - roomy.blocks[id].cycles);
-    const int registers = roomy.blocks[id].excess;
+    const int registers = roomy.blocks[id].excess[number_of(file)];
     if (cycles > 0 && registers > 0)
       wishes[id] = {registers, static_cast<float>(cycles * instructions_per_cycle / registers)};
   }
-  return wishes;
+  return std::ranges::any_of(wishes, &Wish::registers) ? wishes : std::vector<Wish>();
 }
 
-// Where loads wait for want of registers, it can pay to evict values that would have fitted, such as those that were
-// hoisted or are idle in a hot loop. A schedule with registers to spare shows what each block would gain by them.
+// Where instructions wait for want of registers or predicates, it can pay to evict values that would have fitted, such
+// as those that were hoisted or are idle in a hot loop. A schedule with registers to spare shows what each block would
+// gain by them.
 void try_making_room(Allocation& a, Trial& best) {
   if (cost(a, best.at_best(), best.declared) > kWorthTrying * best.cost) return;
-  const Trial roomy = try_schedule(a, best.declared, kMostWished);
+  Pressure extra{kMostWished};
+  extra[number_of(File::P)] = a.need[number_of(File::P)] >= kCrowdedPredicates ? kMostWishedPredicates : 0;
+  const Trial roomy = try_schedule(a, best.declared, extra);
   if (roomy.cost > kWorthTrying * best.cost) return;
-  const std::vector<Wish> wishes = find_wishes(a, best, roomy);
+  const std::vector<Wish> predicates = find_wishes(a, best, roomy, File::P);
+  const std::vector<Wish> vectors = find_wishes(a, best, roomy, File::R);
   Checkpoint before(a);
   const bool may_store = best.declared >= (best.declared == a.ceiling ? kLeastToSpillAtCeiling : kLeastToSpill);
-  if (!grant_wishes(a, a.values_in(best.declared), wishes, may_store)) return;
+  // Evicted predicates may need vector registers, so they go first.
+  const bool freed_predicates = !predicates.empty() && grant_wishes(a, File::P, best.declared, predicates, true);
+  if (!grant_wishes(a, File::R, best.declared, vectors, may_store) && !freed_predicates) return;
   if (a.need[0] <= a.values_in(best.declared)) {
     if (Trial freer = try_schedule(a, best.declared); freer.cost < best.cost) {
       best = std::move(freer);

@@ -21,12 +21,13 @@ struct Estimate {
 // How one block has fared.
 struct BlockEstimate {
   double cycles = 0;
-  int excess = 0;  // the most vector registers that it takes beyond the limit
+  Pressure excess{};  // the most registers of each file that it takes beyond the limit
 };
 
 // Moves instructions earlier to hide latency, but takes no point past the limits for `declared` registers that is not
 // past them already. Where budgets vary, the limit on vector registers moves with them.
-// It may pretend that there are `extra` more, and describe each block in `blocks`.
-Estimate order_for_latency(Allocation& a, uint32_t declared, int extra = 0, std::span<BlockEstimate> blocks = {});
+// It may pretend that there are `extra` more in each file, and describe each block in `blocks`.
+Estimate order_for_latency(Allocation& a, uint32_t declared, const Pressure& extra = {},
+                           std::span<BlockEstimate> blocks = {});
 
 }  // namespace warpsmith::codegen

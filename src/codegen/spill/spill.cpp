@@ -124,10 +124,11 @@ bool rematerialise_to_fit(Allocation& a, int values, float share) {
   return true;
 }
 
-bool grant_wishes(Allocation& a, int limit, std::span<const Wish> wishes, bool may_store) {
+bool grant_wishes(Allocation& a, File file, uint32_t declared, std::span<const Wish> wishes, bool may_store) {
   const Rematerialiser rematerialiser(a.m, a.live, !a.uniforms_spilled);
   // The stack pointer may come to need a register.
-  const Room room{File::R, limit - (may_store && !a.m.uses_stack ? 1 : 0), a.budgets};
+  const int pointer = file == File::R && may_store && !a.m.uses_stack ? 1 : 0;
+  const Room room{file, a.limit(file, declared) - pointer, a.budgets};
   Evictions evictions = choose_evictions(a.m, a.live, rematerialiser, {room, !may_store, wishes});
   if (evictions.evicted.empty()) return false;
   rewrite_evicted(a.m, a.plan, rematerialiser, std::move(evictions), false);

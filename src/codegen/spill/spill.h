@@ -19,8 +19,8 @@ struct Wish {
   float worth = 0;  // of each, in instructions weighted by how often they run
 };
 
-// Leaves each block the room that it wishes for under `limit`, as far as values can be evicted for less than that is
-// worth. Says whether it evicted any.
-bool grant_wishes(Allocation& a, int limit, std::span<const Wish> wishes, bool may_store);
+// Leaves each block the room that it wishes for in a file, with `declared` registers, as far as values can be evicted
+// for less than that is worth. Says whether it evicted any.
+bool grant_wishes(Allocation& a, File file, uint32_t declared, std::span<const Wish> wishes, bool may_store);
 
 }  // namespace warpsmith::codegen
