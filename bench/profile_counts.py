@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Holds the counts of `warpsmith profile` against Nsight Compute's, for each launch of a recording.
 
-ncu --section SourceCounters -o report warpsmith profile RECORDING --launch-only
+ncu --target-processes application-only --section SourceCounters -o report warpsmith profile RECORDING --launch-only
 ncu --import report.ncu-rep --page source --csv > report.csv
 warpsmith profile RECORDING --on cpu --json counts.json
 """
