@@ -57,8 +57,9 @@ int Allocation::values_in(uint32_t registers) const {
 int Allocation::limit(File file, uint32_t registers) const {
   const size_t n = number_of(file);
   if (file == File::R) return values_in(registers);
-  if (file == File::UR && plan.shelters_uniforms) return static_cast<int>(kShelteredUniforms) - slack[n];
   // Scratch registers are not known to be needed until later, so they are always set aside.
+  const auto [first, end] = lasting_range(plan.shelters_uniforms);
+  if (file == File::UR) return static_cast<int>(end - first) - slack[n];
   return static_cast<int>(is_uniform(file) ? kFirstScratch[n] : allocatable(m.target, file)) - slack[n];
 }
 
@@ -75,6 +76,13 @@ uint32_t Allocation::step_for(int values) const {
   const uint32_t most = machine::most_registers(plan.machine, plan.threads_or(heuristic::kUsualThreads),
                                                 std::max(1U, occupancy(registers).blocks));
   return std::clamp(most, registers, ceiling);
+}
+
+float Allocation::work_worth(uint32_t more, uint32_t fewer) const {
+  const auto blocks = [this](uint32_t registers) {
+    return static_cast<float>(std::max(1U, occupancy(registers).blocks));
+  };
+  return heuristic::kWorkPerOccupancy * std::min(blocks(fewer) / blocks(more) - 1, 0.5F);
 }
 
 void Allocation::measure_need() { need = order_for_pressure(m, live, budgets, false); }

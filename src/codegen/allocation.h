@@ -45,6 +45,8 @@ struct Allocation {
   machine::Occupancy occupancy(uint32_t registers) const;
   // The most registers that can be declared with as many resident warps as `values` allow.
   uint32_t step_for(int values) const;
+  // The share of all instructions that is worth adding, to have the resident warps of fewer registers.
+  float work_worth(uint32_t more, uint32_t fewer) const;
   // Finds the need again after a change, without reordering.
   void measure_need();
 

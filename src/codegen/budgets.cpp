@@ -34,6 +34,7 @@ uint32_t Budgets::after_resize(const Inst& inst, uint32_t before) const {
 }
 
 bool Budgets::holds_values(File file, uint32_t reg) const {
+  if (file == File::UR) return reg >= lasting_range(plan_.shelters_uniforms).first;
   return file != File::R || !((reg == kStackPointer && m_.uses_stack) || (reg == kReturnAddress && m_.ir.exported));
 }
 

@@ -41,6 +41,8 @@ static_assert(std::ranges::all_of(target::kAll,
 // A function with a dynamic stack keeps the lowest address that alloca has given at this place in its frame.
 constexpr uint32_t kAllocationTop = 0;
 
+// ptxas uses no uniform register below this one, and the code that NVIDIA's tools patch into a kernel overwrites them.
+constexpr uint8_t kFirstUniform = 4;
 constexpr uint8_t kGatherScratch = 62;  // the uniform register that codegen/emit/collective.cpp keeps to itself
 
 constexpr size_t kFiles = 4;  // that are allocated: R, UR, P and UP
@@ -63,9 +65,22 @@ constexpr uint8_t kLowestMatrixRegister = 24;
 // only from one instruction to the next few, so that they overwrite nothing that the others still need.
 constexpr std::array<uint32_t, kFiles> kFirstScratch{0, 40, 0, 4};
 
-// In a kernel that calls the driver, the first so many uniform registers change places with the scratch ones at the
-// end, which puts them among those that the driver keeps. The ones between are not used. It keeps no uniform predicate.
-constexpr uint32_t kShelteredUniforms = kGatherScratch - kFirstScratch[static_cast<size_t>(isa::File::UR)];
+// In a kernel that calls the driver, the uniform registers so far below the scratch ones change places with them at the
+// end, which puts them among those that the driver keeps. No others are used. It keeps no uniform predicate.
+constexpr uint32_t kShelterDistance = 32;
+
+// The uniform registers that may hold a value for longer than scratch ones do.
+struct LastingUniforms {
+  uint32_t first, end;
+
+  constexpr bool contains(uint32_t reg) const { return first <= reg && reg < end; }
+};
+
+constexpr LastingUniforms lasting_range(bool sheltered) {
+  constexpr uint32_t kScratch = kFirstScratch[static_cast<size_t>(isa::File::UR)];
+  if (sheltered) return {kScratch - kShelterDistance, kGatherScratch - kShelterDistance};
+  return {kFirstUniform, kScratch};
+}
 
 constexpr size_t number_of(isa::File file) { return static_cast<size_t>(file); }
 constexpr bool is_uniform(isa::File file) { return file == isa::File::UR || file == isa::File::UP; }

@@ -88,6 +88,7 @@ class Validator {
     for (const Ref& ref : m_.refs(inst)) {
       const File file = m_[ref.reg].file;
       require(file == kSlotFile || ref.fixed < allocatable(m_.target, file), "a ref has no physical register");
+      require(file != File::UR || ref.fixed >= kFirstUniform, "a uniform register is one of the tools'");
     }
   }
 

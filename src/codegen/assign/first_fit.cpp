@@ -181,9 +181,8 @@ void reserve_for_calls(const Function& m, const Bundles& bundles, const Plan& pl
       if (clobbered[reg]) map.take(reg, bundles.point(call) + kWritePoint, bundles.point(call) + kCopyOutPoint);
     }
   }
-  if (file == File::UR && plan.shelters_uniforms) {
-    for (uint32_t reg = kShelteredUniforms; reg < kFirstScratch[number_of(file)]; ++reg)
-      map.take(reg, 0, bundles.block_starts.back());
+  for (uint32_t reg = 0; file == File::UR && reg < kFirstScratch[number_of(file)]; ++reg) {
+    if (!lasting_range(plan.shelters_uniforms).contains(reg)) map.take(reg, 0, bundles.block_starts.back());
   }
   if (file != File::R) return;
   if (m.uses_stack) map.take(kStackPointer, 0, bundles.block_starts.back());

@@ -74,7 +74,7 @@ RegisterSet Plan::clobbers(ir::Callee callee) const {
   if (callee.external) {
     for (uint32_t reg = 0; reg < allocatable(target, File::R); ++reg) set[0][reg] = !is_kept_by_callee(reg);
     set[0].set(kExternalReturnAddress).set(kExternalReturnAddress + 1);
-    if (shelters_uniforms) set[number_of(File::UR)] <<= kShelteredUniforms;
+    if (shelters_uniforms) set[number_of(File::UR)] <<= lasting_range(true).end;
   } else if (const Budget& budget = footprints[callee.index].budget; budget.resizes()) {
     set[0] |= ~std::bitset<256>() << (budget.lowest - kReservedRegisters);  // it gives them back to the block
   }

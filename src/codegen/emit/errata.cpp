@@ -55,7 +55,7 @@ void delay_warpgroup_start(std::span<Listing> listings, cubin::Function& image) 
   const auto uses_warpgroup = [](const Listing& each) { return std::ranges::any_of(each.code, needs_warpgroup); };
   if (std::ranges::none_of(listings, uses_warpgroup) || !may_need_warpgroup_early(listings[0].code)) return;
   // No register holds anything yet.
-  const isa::Operand scratch{.kind = Kind::UR, .reg = 4};
+  const isa::Operand scratch{.kind = Kind::UR, .reg = kFirstUniform};
   const isa::Operand block{.kind = Kind::Special, .value = static_cast<uint32_t>(isa::SpecialRegister::CgaCtaId)};
   const uint32_t origin = listings[0].code[0].origin;
   prepend(listings[0],

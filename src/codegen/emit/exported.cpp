@@ -38,13 +38,13 @@ void spare_callers_uniforms(Listing& listing) {
 }
 
 void shelter_uniforms(Listing& listing) {
-  constexpr uint8_t kDistance = kFirstScratch[number_of(File::UR)];
-  static_assert(kDistance >= kFirstKeptUniform && kDistance % 8 == 0);
+  constexpr uint8_t kScratch = kFirstScratch[number_of(File::UR)];
+  static_assert(kScratch >= kFirstKeptUniform && kShelterDistance % 16 == 0);
   renumber_uniforms(listing, [&](uint8_t& reg) {
     if (reg >= kGatherScratch) return;
-    if (reg >= kShelteredUniforms && reg < kDistance)
+    if (reg < kScratch && !lasting_range(true).contains(reg))
       fail("internal error: '{}' has a uniform register that the driver may overwrite", listing.name);
-    reg = reg < kDistance ? reg + kDistance : reg - kDistance;
+    reg = reg < kScratch ? reg + kShelterDistance : reg - kShelterDistance;
   });
 }
 
