@@ -1,31 +1,9 @@
 #include "tune/candidate.h"
 
-#include <algorithm>
-#include <cmath>
-
 #include "compiler/store.h"
-#include "isa/codec.h"
-#include "sass/cycles.h"
-#include "tune/space.h"
 #include "verify/verify.h"
 
 namespace warpsmith::tune {
-namespace {
-
-constexpr double kGuessedTrips = 8;
-
-double estimate(const Situation& situation) {
-  std::vector<isa::Instruction> code;
-  for (size_t i = 0; i < situation.image.code.size(); ++i) code.push_back(situation.image.decode(i).value());
-  const uint32_t warps = std::max(1U, situation.occupancy().warps / situation.machine.schedulers);
-  double cycles = 0;
-  for (const sass::Region& block : sass::estimate_cycles(code, situation.machine).blocks) {
-    cycles += std::pow(kGuessedTrips, block.depth) * block.cycles(warps) / warps;
-  }
-  return cycles;
-}
-
-}  // namespace
 
 Candidate make_candidate(const Subject& subject, const codegen::Tuning& tuning, std::vector<std::string> expectations) {
   compiler::Options options = subject.options;
@@ -42,7 +20,7 @@ Candidate make_candidate(const Subject& subject, const codegen::Tuning& tuning, 
   candidate.registers = image.registers;
   candidate.has_hazards = !verify::check(image).empty();
   if (!candidate.has_hazards)
-    candidate.cycles = estimate({options.machine_for(*module.target), *subject.launches[0], image});
+    candidate.cost = estimate_cost({options.machine_for(*module.target), *subject.launches[0], image});
   return candidate;
 }
 

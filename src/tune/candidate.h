@@ -6,6 +6,7 @@
 
 #include "compiler/compiler.h"
 #include "launch/recording.h"
+#include "tune/cost.h"
 
 namespace warpsmith::tune {
 
@@ -26,9 +27,7 @@ struct Candidate {
   uint32_t registers = 0;
   uint32_t merged = 1;  // if its launches must have a compiler::merged_grid()
   bool has_hazards = false;
-  // The cycle model's cost of a warp's work, with a guess at each loop's iterations. It compares only versions that
-  // have the same loops.
-  double cycles = 0;
+  Cost cost{};
 };
 
 // Throws an Error if these choices do not compile.

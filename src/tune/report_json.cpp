@@ -20,7 +20,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Side, microseconds, compile_seconds, register
                                    mix)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Speedup, ratio, low, high)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Comparison, name, failure, sides, speedup, rounds, same_code, results, difference)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Trial, tuning, against, registers, predicted, measured, launches)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Trial, tuning, against, registers, predicted, measured, launches, terms)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Finding, tuning, expectations, code, microseconds, cold, warm, trials, seconds,
                                    wrong)
 

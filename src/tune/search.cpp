@@ -21,7 +21,7 @@ using Clock = std::chrono::steady_clock;
 
 constexpr double kStep = 1.005, kMostLoss = 0.985;
 constexpr double kRivalMargin = 1.02;  // another compiler's code costs a second compilation, so it must win clearly
-constexpr double kHopeless = 0.7;      // a speed-up by the cycle model, below which no candidate has been seen to win
+constexpr double kHopeless = 0.55;     // a speed-up by the cost model, below which no candidate has been seen to win
 constexpr size_t kMostCombined = 5;
 constexpr size_t kOrdersInBatch = 32, kOrdersRaced = 14;
 constexpr int kFruitlessBatches = 3;
@@ -129,7 +129,7 @@ class Climber {
     return promote(race(enter(together))) || climbed;
   }
 
-  // The cycle model picks the better half of each batch. A kernel that waits for memory gets only one.
+  // The cost model picks the better half of each batch. A kernel that waits for memory gets only one.
   bool try_seeds(uint16_t Tuning::*seed) {
     bool climbed = false;
     for (int fruitless = 0;
@@ -138,7 +138,7 @@ class Climber {
       for (Tuning& tuning : batch) tuning.*seed = ++last_seed_;
       const size_t first_trial = finding_.trials.size();
       std::vector<Runner> field = enter(batch);
-      std::ranges::stable_sort(field, {}, [](const Runner& runner) { return runner.candidate.cycles; });
+      std::ranges::stable_sort(field, {}, [](const Runner& runner) { return weigh(runner.candidate.cost); });
       field.resize(std::min(field.size(), kOrdersRaced));
       if (promote(race(std::move(field)))) {
         climbed = true;
@@ -160,7 +160,7 @@ class Climber {
     return fastest / slowest;
   }
 
-  // Gives those that compile to code that has not been seen, and that the cycle model leaves a chance.
+  // Gives those that compile to code that has not been seen, and that the cost model leaves a chance.
   std::vector<Runner> enter(const std::vector<Tuning>& tunings) {
     std::vector<Runner> field;
     std::deque<std::future<Candidate>> compiling;
@@ -184,8 +184,9 @@ class Climber {
     if (!seen_.insert(candidate.code).second || std::ranges::any_of(search_.banned, bans)) return;
     if (candidate.has_hazards) return blame(candidate);
     const Candidate& against = leader().candidate;
-    const double predicted = is_modelled(candidate.tuning, against.tuning) ? against.cycles / candidate.cycles : 0;
-    finding_.trials.push_back({candidate.tuning, against.tuning, candidate.registers, predicted});
+    const Cost terms = ratios(against.cost, candidate.cost);
+    const double predicted = is_modelled(candidate.tuning, against.tuning) ? weigh(terms) : 0;
+    finding_.trials.push_back({candidate.tuning, against.tuning, candidate.registers, predicted, 0, 0, terms});
     if (predicted == 0 || predicted >= kHopeless) field.push_back({std::move(candidate), finding_.trials.size() - 1});
   }
 

@@ -22,9 +22,10 @@ struct Search {
 struct Trial {
   codegen::Tuning tuning, against;
   uint32_t registers = 0;
-  double predicted = 0;  // its speed-up by the cycle model; 0 if the model cannot say
+  double predicted = 0;  // its speed-up by the cost model; 0 if the model cannot say
   double measured = 0;   // 0 if it was not timed
   size_t launches = 0;
+  Cost terms{};  // the ratios that the prediction is made of
 };
 
 struct Finding {

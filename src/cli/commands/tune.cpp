@@ -1,3 +1,4 @@
+#include <fmt/format.h>
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -152,16 +153,21 @@ class Tune : public Command {
   // Makes the file if it is missing, with a line that names its columns.
   void add_to_log(const std::string& lines) const {
     std::ofstream file(log_path_, std::ios::app | std::ios::ate);
-    if (file.tellp() == 0) file << "case\tagainst\tchoices\tregisters\tpredicted\tmeasured\tlaunches\n";
+    if (file.tellp() == 0) {
+      file << "case\tagainst\tchoices\tregisters\tpredicted\tmeasured\tlaunches";
+      for (const tune::CostTerm& term : tune::kCostTerms) file << '\t' << term.name;
+      file << '\n';
+    }
     if (!(file << lines).flush()) fail("cannot write '{}'", log_path_);
   }
 
   void log(const Job& job, const tune::Finding& found) const {
     std::string lines;
     for (const tune::Trial& trial : found.trials) {
-      lines += fmt::format("{}\t{}\t{}\t{}\t{:.4f}\t{:.4f}\t{}\n", job.launches[0]->name,
-                           compiler::format_choices(trial.against), compiler::format_choices(trial.tuning),
-                           trial.registers, trial.predicted, trial.measured, trial.launches);
+      lines +=
+          fmt::format("{}\t{}\t{}\t{}\t{:.4f}\t{:.4f}\t{}\t{:.4f}\n", job.launches[0]->name,
+                      compiler::format_choices(trial.against), compiler::format_choices(trial.tuning), trial.registers,
+                      trial.predicted, trial.measured, trial.launches, fmt::join(trial.terms, "\t"));
     }
     add_to_log(lines);
   }
