@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <memory>
+#include <span>
 
 #include "emulator/device.h"
 
@@ -44,6 +45,8 @@ class Observer {
   virtual void execute(Warp& warp, uint32_t pc, Mask lanes, const Handler& run) = 0;
   // Gives the bytes for the instruction to use, which must last until the cluster has finished.
   virtual uint8_t* access(Warp& warp, const Access& access) = 0;
+  // Each lane's source address in an LDGSTS, even where it reads nothing.
+  virtual void copy_from(std::span<const uint64_t> /*sources*/) {}
 
   virtual void arrive(Warp& /*warp*/, const void* /*barrier*/) {}
   // A warp that exits arrives at its block and at its cluster. `exits` is the one whose arrivals count too, or null.

@@ -67,6 +67,8 @@ LOAD_64, LOAD_128 = "ld.shared.v2.u32 {x, y}, [a];", "ld.shared.v4.u32 {x, y, z,
         ("mad.lo.u32 a, t, 128, s;", "ldmatrix.sync.aligned.m8n8.x2.shared.b16 {x, y}, [a];", 16, 2),
         ("and.b32 a, t, 3; mad.lo.u32 a, a, 4, s;", "atom.shared.exch.b32 x, [a], t;", 8, 1),
         ("mad.lo.u32 a, t, 128, s; setp.lt.u32 q, t, 5;", "@q st.shared.u32 [a], x;", 5, 1),
+        ("mad.lo.u32 a, t, 16, s; mad.wide.u32 p, t, 16, g;", "cp.async.cg.shared.global [a], [p], 16;", 4, 4),
+        ("mad.lo.u32 a, t, 16, s; mad.wide.u32 p, t, 16, g;", "cp.async.cg.shared.global [a], [p+64], 16;", 8, 4),
     ],
 )
 def test_wavefronts(figures, address, access, wavefronts, ideal):

@@ -103,6 +103,8 @@ class Counter final : public Observer {
     return access.bytes;
   }
 
+  void copy_from(std::span<const uint64_t> sources) override { request_.add_sources(sources); }
+
   bool needs_products() const override { return totals_.whole || totals_.products_work < kProductsWork; }
 
  private:

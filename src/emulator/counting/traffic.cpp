@@ -53,15 +53,31 @@ bool is_paired(const Part& part, uint32_t distance) {
   return true;
 }
 
+// A copy of 16 bytes a lane writes what comes from each line of global memory in a wavefront of its own.
+uint32_t wavefronts_of_copy(const Part& to, const Part& from, Mask lanes) {
+  constexpr uint32_t kLineBytes = 128;
+  uint32_t wavefronts = 0;
+  while (lanes != 0) {
+    const uint64_t line = from.addresses[std::countr_zero(lanes)] / kLineBytes;
+    Mask alike = 0;
+    for (const uint32_t lane : LanesOf(lanes)) alike |= from.addresses[lane] / kLineBytes == line ? lane_bit(lane) : 0;
+    wavefronts += wavefronts_of(to, alike, true);
+    lanes &= ~alike;
+  }
+  return wavefronts;
+}
+
 // Accesses of 8 and 16 bytes are served for a half and a quarter of the warp at a time. A load serves twice as many
 // lanes at once if they come in pairs.
-void count_shared(const Part& part, Traffic traffic, Counts& counts) {
+void count_shared(const Part& part, const Part& global, Traffic traffic, Counts& counts) {
   uint32_t group = kLanes * kWordBytes / std::max(part.size, kWordBytes);
   if (traffic == Traffic::Load && group < kLanes && (is_paired(part, 1) || is_paired(part, 2))) group *= 2;
   for (uint32_t first = 0; first < kLanes; first += group) {
     const Mask lanes = part.lanes & field(kAllLanes, 0, group) << first;
     if (lanes == 0) continue;
-    counts.wavefronts += wavefronts_of(part, lanes, traffic != Traffic::Atomic);
+    counts.wavefronts += traffic == Traffic::Copy && part.size == 16
+                             ? wavefronts_of_copy(part, global, lanes)
+                             : wavefronts_of(part, lanes, traffic != Traffic::Atomic);
     ++counts.ideal_wavefronts;
   }
 }
@@ -109,7 +125,7 @@ Traffic traffic_of(const isa::Opcode& opcode) {
 }
 
 void Request::count(Traffic traffic, Counts& counts) const {
-  if (shared_.lanes != 0) count_shared(shared_, traffic, counts);
+  if (shared_.lanes != 0) count_shared(shared_, global_, traffic, counts);
   if (global_.lanes != 0) count_global(global_, counts);
   if (local_.lanes != 0) count_local(local_, counts);
 }

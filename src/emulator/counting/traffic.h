@@ -30,6 +30,7 @@ class Request {
     part.addresses[access.lane] = access.address;
     part.size = access.size;
   }
+  void add_sources(std::span<const uint64_t> sources) { std::ranges::copy(sources, global_.addresses.begin()); }
   void count(Traffic traffic, Counts& counts) const;
 
   // The lanes that access one space.

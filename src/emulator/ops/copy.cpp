@@ -30,6 +30,7 @@ Handler ldgsts(Decoder& d) {
   const Address from(d, Space::Global);
   return [=, wanted = d.optional_predicate(kTrue)](Warp& warp, Mask lanes) {
     const auto destinations = to.all(warp), sources = from.all(warp);
+    if (warp.observer != nullptr) warp.observer->copy_from(sources);
     std::vector<Move> moves;
     moves.reserve(std::popcount(lanes));
     for (const uint32_t lane : LanesOf(lanes)) {
