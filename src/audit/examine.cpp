@@ -80,16 +80,18 @@ Finding try_ours(const Subject& subject, live::Experiment& experiment, const Run
   return is_doubtful && finding.verdict >= Verdict::Different && experiment.can_run() ? undecided : finding;
 }
 
-// What in the kernel itself would let two right compilers disagree.
-std::string other_causes(const Subject& subject, const std::string& kernel) {
-  std::string causes = subject.reach.uses_atomics ? "; it uses atomics, whose order may be the cause" : "";
-  const auto findings = inspect::check(subject.module->source().ptx, {.entries = {kernel}}, {});
-  if (const auto unset = std::ranges::find(findings, "uninitialised", &inspect::Finding::kind);
-      unset != findings.end()) {
-    causes += fmt::format("; its results are undefined, since at line {} of its PTX {}", unset->location.line,
-                          unset->message);
-  }
-  return causes;
+// A register that nothing has set holds whatever each compiler left there. This is only a hint, so a failure to look
+// must not cost the verdict.
+std::string describe_unset_read(const Source& source, const std::string& kernel) try {
+  compiler::Options options = compiler::ptxas::parse_known_flags(source.flags).options;
+  options.entries = {kernel};
+  const auto findings = inspect::check(source.ptx, options, {});
+  const auto unset = std::ranges::find(findings, "uninitialised", &inspect::Finding::kind);
+  if (unset == findings.end()) return "";
+  return fmt::format("; its results are undefined, since at line {} of its PTX {}", unset->location.line,
+                     unset->message);
+} catch (const Error&) {
+  return "";
 }
 
 }  // namespace
@@ -109,7 +111,10 @@ Finding examine(const Subject& subject, std::optional<live::Made>& made) {
   if (!experiment.can_undo(first)) fail("the GPU has no room for a copy of the memory that it writes");
 
   Finding finding = try_ours(subject, experiment, first, trial, variables);
-  if (finding.verdict == Verdict::Different) finding.detail += other_causes(subject, experiment.launch().kernel);
+  if (finding.verdict == Verdict::Different) {
+    if (subject.reach.uses_atomics) finding.detail += "; it uses atomics, whose order may be the cause";
+    finding.detail += describe_unset_read(subject.module->source(), experiment.launch().kernel);
+  }
   if (!experiment.can_run()) {
     finding.detail += "; the program could not use the GPU after that, so leave it out with --skip to audit the rest";
   }

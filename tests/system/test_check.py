@@ -191,3 +191,9 @@ def test_that_byte_has_the_dynamic_size(warpsmith, root):
 @pytest.mark.parametrize("name", ["check_virtual.cu", "dead_accesses.cu", "pointers.cu"])
 def test_code_that_never_runs_has_no_findings(warpsmith, nvcc, root, name):
     warpsmith("check", root / "tests/system/tools" / name, "--nvcc", nvcc.path)
+
+
+def test_an_extern_variable_is_defined_as_the_compiler_does(warpsmith, tmp_path):
+    text = kernel("ld.global.u32 %r1, [elsewhere]; st.global.u32 [%rd0], %r1;")
+    (tmp_path / "k.ptx").write_text(text.replace(".const ", ".extern .global .u32 elsewhere;\n.const ", 1))
+    warpsmith("check", tmp_path / "k.ptx")

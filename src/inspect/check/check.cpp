@@ -1,5 +1,6 @@
 #include <utility>
 
+#include "compiler/defaults.h"
 #include "inspect/check/subject.h"
 #include "ptx/parse.h"
 #include "ptx/registers.h"
@@ -73,7 +74,8 @@ std::vector<Finding> Findings::take() {
 
 std::vector<Finding> check(std::string_view ptx, const compiler::Options& options, const Shape& shape) {
   const compiler::Result compiled = compiler::compile(ptx, options);
-  const ptx::Module module = ptx::parse(ptx);
+  ptx::Module module = ptx::parse(ptx);
+  compiler::apply_defaults(module, options);
   cubin::Module image{.target = compiled.target};
   translate::Program program = translate::lay_out(module, image);
   const std::vector<const ptx::Function*> owners = watch_everything(program);
