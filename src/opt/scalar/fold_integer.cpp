@@ -77,7 +77,7 @@ Value Simplifier::fold_sum(Inst inst) {
     if (f.is_constant(b)) return binary(Op::Add, a, -f[b].bits());
     if (const Value negated = match_negate(f, b); negated != Value::None) return add(a, negated);
     if (f[a].op == Op::Add && (f[a].args[0] == b || f[a].args[1] == b)) return f[a].args[f[a].args[0] == b ? 1 : 0];
-    return Value::None;
+    return f[a].op == Op::Low ? cancel_low_term(f[a].args[0], b) : Value::None;
   }
   if (const auto inner = match(f, a, Op::Add); inner && f.is_constant(b)) {
     return binary(Op::Add, inner->value, inner->constant + f[b].bits());

@@ -19,6 +19,19 @@ Value Simplifier::low_word_of(Inst inst) {
   return make(inst.op, Type::B32, 0, inst.args[0], inst.args[1], inst.args[2]);
 }
 
+// `low(x + pack(word, _) + constant) - word`, as when an address is made generic and then local or shared again. The
+// generic one would otherwise hide where it points.
+Value Simplifier::cancel_low_term(Value wide, Value word) {
+  const auto [sum, constant] = as_sum(f, wide);
+  const Inst terms = f[sum];
+  if (terms.op != Op::Add) return Value::None;
+  for (const int i : {0, 1}) {
+    const Inst& term = f[terms.args[i]];
+    if (term.op == Op::Pack && term.args[0] == word) return add(low(terms.args[1 - i]), b32(constant));
+  }
+  return Value::None;
+}
+
 Value Simplifier::fold_half(Inst inst) {
   const Value wide = inst.args[0];
   const Inst whole = f[wide];

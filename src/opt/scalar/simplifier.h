@@ -82,6 +82,7 @@ class Simplifier final : public ir::Builder {
   Value fold_rotation(Inst inst);
   Value fold_half(Inst inst);
   Value low_word_of(Inst inst);
+  Value cancel_low_term(Value wide, Value word);
   bool fits_word(Value wide, bool is_signed) const;
 
   // fold_address.cpp

@@ -59,6 +59,8 @@ constexpr std::string_view kNeighbours[] = {
 
 constexpr std::string_view kGeneric[] = {
     "$? st.<u32 [%any+$[0..12/4]], $R|u8 [%any+$[0..15]], $r|u64 [%any+<0|8>], $d|v2.u32 [%any+8], {$r, $r}>;",
+    "cvt.u64.u32 $d1, %slot; cvta.shared.u64 $d2, $d1; add.s64 $d2, $d2, $[0..12/4]; cvta.to.shared.u64 $d3, $d2;"
+    "$? st.u32 [$d2], $r; ld.shared.u32 $r, [$d3];",
     "$? ld.<u32 $r, [%any+$[0..12/4]]|s16 $r, [%any+$[0..14/2]]|u64 $d, [%any]>;",
 };
 
