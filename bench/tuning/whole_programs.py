@@ -59,7 +59,7 @@ def command_of(words: list[str], scratch: Path) -> list[str]:
 
 
 def time_in_turns(sides: list[Running], rounds: int) -> list[list[dict[str, float]]] | None:
-    answers = [[side.ask(f"time {STEPS}") for side in sides] for _ in range(rounds + 1)][1:]
+    answers = [[side.ask(f"time {STEPS}") for side in sides] for _ in range(rounds)]
     return [[each for each in row if each] for row in answers] if all(map(all, answers)) else None
 
 
@@ -109,15 +109,17 @@ def main() -> None:
             sides[name].append(start("tuned", name, "-q"))
         for name in chosen:
             sides[name][2].ask()
+        everyone = [side for three in sides.values() for side in three]
+        with ThreadPoolExecutor(len(everyone)) as pool:  # a profiler takes seconds to start
+            list(pool.map(lambda side: side.ask("time 1"), everyone))
 
         print("Times are ptxas / untuned / tuned. Speed-ups are of tuned over ptxas, and over untuned.")
-        timed = {name: time_in_turns(sides[name], options.rounds) for name in chosen}
-        gains = [report(name, rounds) for name, rounds in timed.items() if rounds]
+        gains = [report(name, rounds) for name in chosen if (rounds := time_in_turns(sides[name], options.rounds))]
         print(
             f"kernels of {len(gains)} of {len(chosen)}:",
             *(f"{geometric_mean(each):.3f}x" for each in zip(*gains, strict=True)),
         )
-        for each in (side for three in sides.values() for side in three):
+        for each in everyone:
             each.process.communicate()
 
 
