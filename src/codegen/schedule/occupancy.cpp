@@ -89,15 +89,16 @@ bool shuts_out_a_block(const Allocation& a, uint32_t declared, uint32_t next) {
          });
 }
 
-// Gives up a step of resident warps, which pays only if each is then enough faster. Says whether it did.
-bool try_more_registers(Allocation& a, Trial& best) {
-  if (best.declared >= a.ceiling) return false;
-  const uint32_t next = a.step_for(a.values_in(best.declared) + 1);
-  if (shuts_out_a_block(a, best.declared, next) || cost(a, best.at_best(), next) >= best.cost) return false;
-  Trial roomier = try_schedule(a, next);
-  if (roomier.cost >= best.cost) return false;
-  best = std::move(roomier);
-  return true;
+// Gives up steps of resident warps, which pays only if each warp is then enough faster. One step may be too few
+// registers to start anything more, so it looks past one that gains nothing, but then asks for a clear gain.
+void try_more_registers(Allocation& a, Trial& best) {
+  uint32_t tried = best.declared;
+  for (int step = 0; step < kStepsUp && tried < a.ceiling; ++step) {
+    const uint32_t next = a.step_for(a.values_in(tried) + 1);
+    const double to_beat = best.cost * (tried == best.declared ? 1 : kWorthTrying);
+    if (shuts_out_a_block(a, tried, next) || cost(a, best.at_best(), next) >= to_beat) return;
+    if (Trial roomier = try_schedule(a, tried = next); roomier.cost < to_beat) best = std::move(roomier);
+  }
 }
 
 // What each block gains by its extra registers of one file in the roomier schedule. Empty if none does.
@@ -146,7 +147,7 @@ void try_other_steps(Allocation& a, Trial& best) {
   const bool limits_warps = std::ranges::none_of(a.m.insts, is_warpgroup_mma);
   int steps = 0;
   while (limits_warps && steps < kStepsDown && try_fewer_registers(a, best)) ++steps;
-  for (steps = 0; steps < kStepsUp && try_more_registers(a, best);) ++steps;
+  try_more_registers(a, best);
 }
 
 }  // namespace
