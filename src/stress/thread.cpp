@@ -139,11 +139,13 @@ bool Thread::step(const Spelling& spelling, Operands operands) {
   return true;
 }
 
-// In a program that is not modelled, floating-point results are made up.
+// In a program that is not modelled, floating-point results are made up. A quotient is then 0, since one recipe uses
+// such a quotient as an offset.
 void Thread::calculate(const Spelling& spelling, Operands operands) {
   Sources sources{};
   for (size_t i = 1; i < operands.size(); ++i) sources.at(i - 1) = read(operands[i]);
   const bool is_made_up = !launch_.is_modelled && std::any_of(spelling.types.begin(), spelling.types.end(), is_float);
+  if (is_made_up && spelling.opcode == Opcode::Div) return write(operands[0], 0);
   write(operands[0], is_made_up || spelling.opcode == Opcode::CvtPack ? sources[0] ^ sources[1]
                                                                       : compute(spelling, sources, carry_));
 }
