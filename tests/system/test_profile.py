@@ -234,3 +234,10 @@ def test_explain_refuses_a_profile_of_other_code(warpsmith, profile, tmp_path):
     ]:
         (tmp_path / "p.json").write_text(text)
         assert complaint in warpsmith("explain", "k.ptx", "--profile", "p.json", cwd=tmp_path, status=1).stderr
+
+
+def test_one_word_of_several_blocks_is_no_conflict(figures):
+    body = """and.b32 a, t, 1; mapa.shared::cluster.u32 a, s, a; st.shared.u32 [s], 1; barrier.cluster.arrive;
+      barrier.cluster.wait; ld.shared::cluster.u32 x, [a]; barrier.cluster.arrive; barrier.cluster.wait;"""
+    total = figures(body, "--grid", 2, "--cluster", 2)["total"]
+    assert total["wavefronts"] == total["ideal_wavefronts"] == 4

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "emulator/device.h"
 #include "support/bytes.h"
 
 namespace warpsmith::emulator {
@@ -32,12 +33,12 @@ uint32_t count_distinct(Mask lanes, Key key) {
 }
 
 // A bank gives one word in a wavefront, to any number of lanes if they `share` it. Wide accesses are aligned, so their
-// first words tell.
+// first words tell. Nsight Compute sees no conflict between the same word of two blocks in a cluster.
 uint32_t wavefronts_of(const Part& part, Mask lanes, bool share) {
   std::array<uint8_t, kBanks> depth{};
   std::array<std::array<uint32_t, kLanes>, kBanks> words;
   for (const uint32_t lane : LanesOf(lanes)) {
-    const uint32_t word = part.addresses[lane] / kWordBytes;
+    const uint32_t word = part.addresses[lane] % kWindowBytes / kWordBytes;
     uint32_t* seen = words[word % kBanks].data();
     uint8_t& count = depth[word % kBanks];
     if (!share || std::find(seen, seen + count, word) == seen + count) seen[count++] = word;
