@@ -178,7 +178,7 @@ std::string Kernel::tune(Site& site, Scene& scene, double seconds) {
 
 std::string Kernel::search(Site& site, tune::Arena& arena, const tune::Subject& subject, double seconds) {
   const jit::Settings& settings = *hook::settings();
-  tune::Search search{.seconds = seconds, .multiprocessors = multiprocessors(), .hint = hint_};
+  tune::Search search{.seconds = seconds, .multiprocessors = multiprocessors(), .hint = hint_, .in_program = true};
   // Each compiler gives a function another address.
   const bool can_share = !source_->reach.uses_function_pointers && source_->reach.function_tables.empty();
   if (!settings.fallback.empty() && !settings.nvidia_ptxas.empty() && can_share && !winner_) {

@@ -248,6 +248,7 @@ class Climber {
     finding_.cold = measure_afresh(usual_, best_, Cache::Cold, (exploring_ + deadline_) / 2 - 2 * launch_seconds_);
     if (!finding_.cold.faster()) return false;
     finding_.warm = measure_afresh(usual_, best_, Cache::Warm, deadline_ - 4 * launch_seconds_);
+    if (search_.in_program && is_only_cold(finding_.microseconds, finding_.cold, finding_.warm)) return false;
     return finding_.warm.ratio >= kMostLoss && passes(best_, arena_.approve(*best_.entrant));
   }
 

@@ -16,6 +16,7 @@ struct Search {
   std::vector<codegen::Tuning> banned;  // no candidate that makes all the choices of one of these may run
   std::optional<codegen::Tuning> hint;  // choices that won before, to try first
   std::function<Bytes()> rival;         // makes another compiler's cubin, on another thread, to race the winner
+  bool in_program = false;              // whose data may never leave L2
 };
 
 // A candidate's race against the best so far.

@@ -42,4 +42,9 @@ Speedup speedup(std::span<const double> first, std::span<const double> second) {
   return {median(ratios), ratios[cut], ratios[ratios.size() - 1 - cut]};
 }
 
+bool is_only_cold(double microseconds, const Speedup& cold, const Speedup& warm) {
+  constexpr double kTwoMisses = 1;  // microseconds
+  return microseconds * (1 - 1 / cold.ratio) < kTwoMisses && 2 * (warm.ratio - 1) < cold.ratio - 1;
+}
+
 }  // namespace warpsmith::tune

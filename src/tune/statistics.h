@@ -27,4 +27,8 @@ double typical_time(std::vector<double> times);
 // The median ratio of times that were taken in pairs, with the sign test's interval.
 Speedup speedup(std::span<const double> first, std::span<const double> second);
 
+// Whether a gain with L2 emptied is only a miss or two, and mostly gone with L2 warm. A program of short kernels keeps
+// its data there, so it would not see the gain, and would pay for whatever bought it.
+bool is_only_cold(double microseconds, const Speedup& cold, const Speedup& warm);
+
 }  // namespace warpsmith::tune

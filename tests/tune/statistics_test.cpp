@@ -44,6 +44,12 @@ TEST(Comparison, ASlowerCompilePaysOnlyForFasterCode) {
   EXPECT_EQ(comparison.break_even(), 0);
 }
 
+TEST(Speedup, OfAMissOrTwoMustLastInAWarmCache) {
+  EXPECT_TRUE(is_only_cold(9.3, {1.08}, {1.0}));
+  EXPECT_FALSE(is_only_cold(9.3, {1.08}, {1.06}));
+  EXPECT_FALSE(is_only_cold(60, {1.08}, {1.0}));
+}
+
 TEST(Report, NamesStayTextInThePlot) {
   const Report report{.names = {"a<b", "c"}, .cases = {{.name = "</text>&"}}};
   EXPECT_NE(report.svg().find("&#60;/text&#62;&#38;"), std::string::npos);
