@@ -80,7 +80,9 @@ def main() -> int:
     for what in ("instructions", "registers"):
         print(f"{what}: {geometric_mean(getattr(a, what) / getattr(b, what) for a, b in pairs):.3f} of ptxas's")
     spills = [sum(each.spilled_bytes for each in side) for side in zip(*pairs, strict=True)]
-    print(f"bytes of spill stores: {spills[0]} against {spills[1]}")
+    # Most modules spill nothing, so each gets one word more before the ratio is taken.
+    ratios = [(ours.spilled_bytes + 4) / (theirs.spilled_bytes + 4) for ours, theirs in pairs]
+    print(f"bytes of spill stores: {spills[0]} against {spills[1]}, and {geometric_mean(ratios):.3f} of ptxas's")
     print(f"compiling: {geometric_mean(theirs.seconds / ours.seconds for ours, theirs in pairs):.1f}x as fast")
     return 1 if failures else 0
 
