@@ -41,7 +41,7 @@ static_assert(std::ranges::all_of(target::kAll,
 // A function with a dynamic stack keeps the lowest address that alloca has given at this place in its frame.
 constexpr uint32_t kAllocationTop = 0;
 
-// ptxas uses no uniform register below this one, and the code that NVIDIA's tools patch into a kernel overwrites them.
+// ptxas uses no uniform register below this one, and kernels that did could fail under Nsight Compute's patches.
 constexpr uint8_t kFirstUniform = 4;
 constexpr uint8_t kGatherScratch = 62;  // the uniform register that codegen/emit/collective.cpp keeps to itself
 
