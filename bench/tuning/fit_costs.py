@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-Numbers = NDArray[np.float64]
+Numbers = NDArray[np.floating]
 
 NOISE = 0.02  # an error beyond this counts by its size and not its square, so that a few cliffs do not decide the fit
 LEAST_CANDIDATES, LEAST_SPREAD = 10, 0.015  # in a kernel whose candidates are worth ranking

@@ -10,7 +10,8 @@ namespace warpsmith::tune {
 namespace {
 
 constexpr double kGuessedTrips = 8;
-constexpr double kLocalAccess = 4;  // instructions that one is as dear as
+constexpr uint32_t kDeepestLoop = 16;  // that counts, so that the sums stay finite
+constexpr double kLocalAccess = 4;     // instructions that one is as dear as
 
 // A grid may be too small to fill the GPU.
 double warps_on_a_scheduler(const Situation& situation) {
@@ -34,7 +35,7 @@ Cost estimate_cost(const Situation& situation) {
   const double warps = warps_on_a_scheduler(situation);
   double cycles = 0, instructions = 0, local = 0;
   for (const sass::Region& block : sass::estimate_cycles(code, cold).blocks) {
-    const double runs = std::pow(kGuessedTrips, block.depth);
+    const double runs = std::pow(kGuessedTrips, std::min(block.depth, kDeepestLoop));
     cycles += runs * (block.issue + block.busy(block.busiest()) + block.latency / warps);
     instructions += runs * block.instructions;
     local += runs * static_cast<double>(std::count_if(&code[block.first], &code[block.last] + 1, uses_local_memory));

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 
-#include <ranges>
+#include <algorithm>
 
 #include "isa/timing.h"
 #include "sass/cycles.h"
@@ -242,7 +242,7 @@ TEST(Options, GiveWayInLongRunsOnlyBesideFp8Mmas) {
     Code code = listing({first});
     for (int i = 0; i < 20; ++i) code.push_back(isa::parse(fmt::format("FFMA R{0}, R1, R2, R{0}", 40 + i)));
     place_waits(code, {.yielding = yielding});
-    return std::ranges::count_if(code | std::views::drop(1), [](const auto& each) { return each.control.yield; });
+    return std::count_if(code.begin() + 1, code.end(), [](const auto& each) { return each.control.yield; });
   };
   constexpr std::string_view kFp8 = "QGMMA.64x8x32.F32.E4M3.E4M3 R24, gdesc[UR4], R24, gsb0";
   EXPECT_GE(yields(kFp8, Yielding::Usual), 6);

@@ -83,10 +83,12 @@ bool try_fewer_registers(Allocation& a, Trial& best) {
 }
 
 bool shuts_out_a_block(const Allocation& a, uint32_t declared, uint32_t next) {
-  return a.plan.threads == 0 && std::ranges::any_of(kOtherBlocks, [&](uint32_t threads) {
-           const uint32_t most = machine::most_registers(a.plan.machine, threads, 1);
-           return declared <= most && most < next;
-         });
+  const auto is_lost = [&](uint32_t threads) {
+    const uint32_t most = machine::most_registers(a.plan.machine, threads, 1);
+    return declared <= most && most < next;
+  };
+  return a.plan.threads == 0 &&
+         (std::ranges::any_of(kUsualBlocks, is_lost) || std::ranges::any_of(kOtherBlocks, is_lost));
 }
 
 // Gives up steps of resident warps, which pays only if each warp is then enough faster. One step may be too few
