@@ -10,12 +10,12 @@ constexpr uint32_t kFanOut = 8;
 
 using SharedTimes = std::shared_ptr<const Times>;
 
-SharedTimes joined_times(const SharedTimes& a, const SharedTimes& b) {
+const SharedTimes& joined_times(const SharedTimes& a, const SharedTimes& b, SharedTimes& made) {
   if (a == b || !b || (a && a->covers(*b))) return a;
   if (!a || b->covers(*a)) return b;
   auto both = std::make_shared<Times>(*a);
   both->join(*b);
-  return both;
+  return made = std::move(both);
 }
 
 }  // namespace
@@ -42,8 +42,6 @@ void Times::join(const Times& other) {
 struct RemoteTimes::Node {
   SharedTimes times;
   std::array<Link, kFanOut> children;
-
-  bool operator==(const Node&) const = default;
 };
 
 const Times* RemoteTimes::find(uint32_t cluster) const {
@@ -62,16 +60,35 @@ void RemoteTimes::join(uint32_t cluster, const Times& times) {
     node = child.get();
   }
   node->times = std::make_shared<Times>(times);
-  root_ = joined(root_, path);
+  join(path);
 }
 
-// Gives one of its operands where it can, so that later joins stop early there.
-RemoteTimes::Link RemoteTimes::joined(const Link& a, const Link& b) {
+void RemoteTimes::join(const Link& other) {
+  Link made;
+  root_ = joined(root_, other, made);
+}
+
+// Gives one of its operands where it can, so that later joins stop early there, and otherwise a new node in `made`.
+// It deals in references because each copy of a link is an atomic operation, and most nodes turn out not to be new.
+const RemoteTimes::Link& RemoteTimes::joined(const Link& a, const Link& b, Link& made) {
   if (a == b || !b) return a;
   if (!a) return b;
-  Node both{joined_times(a->times, b->times)};
-  for (uint32_t i = 0; i < kFanOut; ++i) both.children[i] = joined(a->children[i], b->children[i]);
-  return both == *b ? b : both == *a ? a : std::make_shared<Node>(std::move(both));
+  Node both;
+  const SharedTimes& times = joined_times(a->times, b->times, both.times);
+  bool is_a = times == a->times;
+  bool is_b = times == b->times;
+  std::array<const Link*, kFanOut> children;
+  for (uint32_t i = 0; i < kFanOut; ++i) {
+    const Link& left = a->children[i];
+    const Link& right = b->children[i];
+    children[i] = left == right ? &left : &joined(left, right, both.children[i]);
+    is_a &= *children[i] == left;
+    is_b &= *children[i] == right;
+  }
+  if (is_a || is_b) return is_b ? b : a;
+  both.times = times;
+  for (uint32_t i = 0; i < kFanOut; ++i) both.children[i] = *children[i];
+  return made = std::make_shared<Node>(std::move(both));
 }
 
 void Knowledge::join(const Knowledge& other) {

@@ -39,7 +39,7 @@ class RemoteTimes {
   bool empty() const { return root_ == nullptr; }
 
   void join(const RemoteTimes& other) {
-    if (other.root_) root_ = joined(root_, other.root_);
+    if (other.root_ && other.root_ != root_) join(other.root_);
   }
   void join(uint32_t cluster, const Times& times);
 
@@ -47,7 +47,8 @@ class RemoteTimes {
   struct Node;
   using Link = std::shared_ptr<const Node>;
 
-  static Link joined(const Link& a, const Link& b);
+  void join(const Link& other);
+  static const Link& joined(const Link& a, const Link& b, Link& made);
 
   Link root_;
 };
