@@ -75,6 +75,19 @@ void misaligned(const Warp& warp, uint32_t lane, Space space, uint64_t address, 
   fault(lane, "misaligned: {} is not a multiple of {}", describe(warp, space, address), alignment);
 }
 
+std::array<uint8_t*, kLanes> locate_loads(Warp& warp, Mask lanes, Space space, std::array<uint64_t, kLanes> addresses,
+                                          uint32_t size) {
+  std::array<uint8_t*, kLanes> bytes{};
+  for (const uint32_t lane : LanesOf(lanes)) {
+    bytes[lane] = locate_unobserved(warp, lane, space, addresses[lane], size, size, Use::Read);
+  }
+  if (space == Space::Shared) {
+    for (uint64_t& address : addresses) address = in_cluster(warp, address);
+  }
+  warp.observer->load(warp, {addresses, bytes, lanes, size, space == Space::Shared ? Space::Cluster : space});
+  return bytes;
+}
+
 Address::Address(Decoder& d, Space space) : wide_(space == Space::Global || space == Space::Generic) {
   shift_ = std::array{0, 0, 2, 3, 4}[d.suffix({"", "U32", "X4", "X8", "X16"}, 0)];
   const isa::Operand& operand = d.operand(isa::Kind::Mem);

@@ -23,6 +23,11 @@ inline uint8_t* locate_unobserved(Warp& warp, uint32_t lane, Space space, uint64
   return locate_slowly(warp, lane, space, address, size, use);
 }
 
+// An address in the block's own shared memory, as any block of the cluster would name it.
+inline uint64_t in_cluster(const Warp& warp, uint64_t shared_address) {
+  return warp.block->rank * kWindowBytes + shared_address % kWindowBytes;
+}
+
 // Gives an observer the access, with an address that means the same to every thread of the cluster.
 inline uint8_t* observe(Warp& warp, Access access) {
   if (access.space == Space::Generic) {
@@ -32,7 +37,7 @@ inline uint8_t* observe(Warp& warp, Access access) {
   }
   if (access.space == Space::Shared) {
     access.space = Space::Cluster;
-    access.address = warp.block->rank * kWindowBytes + access.address % kWindowBytes;
+    access.address = in_cluster(warp, access.address);
   }
   return warp.observer->access(warp, access);
 }
@@ -46,6 +51,11 @@ inline uint8_t* locate(Warp& warp, uint32_t lane, Space space, uint64_t address,
   }
   return observe(warp, {address, bytes, low_word(size), static_cast<uint8_t>(lane), space, use});
 }
+
+// What locate() gives for each of `lanes`, when they read `size` aligned bytes. An observer hears of them in one call.
+// Precondition: there is an observer, and the space is Global or Shared.
+std::array<uint8_t*, kLanes> locate_loads(Warp& warp, Mask lanes, Space space, std::array<uint64_t, kLanes> addresses,
+                                          uint32_t size);
 
 // A memory operand.
 class Address {

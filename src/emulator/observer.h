@@ -1,5 +1,5 @@
 // How race tracking and profiling watch a cluster run. Instructions tell the observer only what it cannot see from
-// outside: each access, through `locate`, and what happens at barriers.
+// outside: each access, through `locate` or `locate_loads`, and what happens at barriers.
 #pragma once
 
 #include <functional>
@@ -34,6 +34,15 @@ struct Access {
   Use use;
 };
 
+// The accesses of one load instruction, each aligned to its size. A call for each lane would cost more than the load.
+struct Loads {
+  const std::array<uint64_t, kLanes>& addresses;
+  std::array<uint8_t*, kLanes>& bytes;
+  Mask lanes;
+  uint32_t size;  // a power of two, up to 16
+  Space space;    // Global or Cluster
+};
+
 // Only one host thread calls it. A barrier, of any kind, is known by the address of its state.
 class Observer {
  public:
@@ -45,6 +54,13 @@ class Observer {
   virtual void execute(Warp& warp, uint32_t pc, Mask lanes, const Handler& run) = 0;
   // Gives the bytes for the instruction to use, which must last until the cluster has finished.
   virtual uint8_t* access(Warp& warp, const Access& access) = 0;
+  // Does what access() would do for each lane in turn, and leaves the results in `loads.bytes`.
+  virtual void load(Warp& warp, const Loads& loads) {
+    for (const uint32_t lane : LanesOf(loads.lanes)) {
+      loads.bytes[lane] = access(warp, {loads.addresses[lane], loads.bytes[lane], loads.size,
+                                        static_cast<uint8_t>(lane), loads.space, Use::Read});
+    }
+  }
   // Each lane's source address in an LDGSTS, even where it reads nothing.
   virtual void copy_from(std::span<const uint64_t> /*sources*/) {}
 

@@ -50,6 +50,10 @@ Handler load(Decoder& d) {
     return [=](Warp& warp, Mask lanes) {
       const auto addresses = address.all(warp);
       const Mask reading = wanted.mask(warp);
+      if (warp.observer != nullptr && (space == Space::Global || space == Space::Shared)) {
+        const auto sources = locate_loads(warp, lanes & reading, space, addresses, bytes);
+        return gather<bytes>(warp, lanes, out, size.is_signed, [&](uint32_t lane) { return sources[lane]; });
+      }
       gather<bytes>(warp, lanes, out, size.is_signed, [&](uint32_t lane) {
         return contains(reading, lane) ? locate(warp, lane, space, addresses[lane], bytes, bytes, Use::Read) : nullptr;
       });

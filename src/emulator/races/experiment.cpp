@@ -52,6 +52,10 @@ class Varier final : public Observer {
     return bytes;
   }
 
+  void load(Warp& warp, const Loads& loads) override {
+    if (!current_.empty()) Observer::load(warp, loads);
+  }
+
  private:
   // The access goes to a copy, so that nobody else sees the change. Only an atomic needs its fill in memory itself.
   void apply(const Variation& variation, const Access& access, uint8_t*& bytes) {

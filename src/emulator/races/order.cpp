@@ -218,6 +218,17 @@ void Order::complete(const void* barrier, const void* exits) {
   at.completed = at.arrived;
 }
 
+// Each warp must have done nothing since it arrived. Unless it has exited, it must also be waiting, with all its lanes.
+bool Order::orders_everything(const void* barrier) {
+  const Times& arrivals = barrier_at(barrier).completed.ordered.local;
+  return std::ranges::all_of(std::span(first_warp_, warps_.size()), [&](const Warp& warp) {
+    const WarpState& own = state(warp);
+    const Mask alive = warp.threads.alive();
+    const bool waits = !own.awaited.empty() && own.awaited.back() == barrier && covers(own.synchronising, alive);
+    return arrivals[agent(warp, Queue::None)] == own.time && (alive == 0 || waits);
+  });
+}
+
 void Order::wait(const Warp& warp, const void* barrier) {
   std::vector<const void*>& awaited = state(warp).awaited;
   if (awaited.empty() || awaited.back() != barrier) awaited.push_back(barrier);

@@ -100,6 +100,9 @@ class Order {
   void acquire(const Warp& warp, Mask lanes, uint64_t address, bool global);
   void release(const Warp& warp, uint64_t address, bool global);
 
+  // Whether a barrier that has completed orders all that the cluster's lanes have done before all that they will do.
+  bool orders_everything(const void* barrier);
+
   // As in Observer.
   void arrive(const Warp& warp, const void* barrier);
   void complete(const void* barrier, const void* exits);

@@ -8,6 +8,7 @@
 
 namespace warpsmith::emulator::races {
 
+// Consecutive lanes in one sector: each at a higher address than the last, or all at one.
 struct Piece {
   uint64_t address;  // of the sector
   ByteMask bytes;
@@ -16,11 +17,22 @@ struct Piece {
   uint8_t lanes;
   uint8_t lane_bytes;
   bool broadcast;
-  const uint8_t* memory;  // of the first of `bytes`
+  const uint8_t* memory;  // for a store: where the first of `bytes` is
   SectorBytes old;        // for a store
 
-  // The bits that the store has changed, where it has `bytes`.
-  SectorBytes flips() const;
+  // Takes in the next lane's bytes of the same sector, if they continue the pattern.
+  bool extend(ByteMask more, bool may_share) {
+    const bool ascends = !broadcast && bytes < (more & -more);
+    if (!ascends && !(may_share && bytes == more)) return false;
+    broadcast = !ascends;
+    bytes |= more;
+    ++lanes;
+    return true;
+  }
+
+  // Each sets the part of `flips` that is in `bytes`: to the bits that the store has changed, or to all ones.
+  void note_flips(SectorBytes& flips) const;
+  void note_all_flipped(SectorBytes& flips) const;
 };
 
 template <typename Function>
@@ -42,35 +54,40 @@ class Pieces {
   // `stores`: the instruction itself is about to change the bytes. Unless `atomic`, lanes that store to one address
   // stay apart until merge_equal_stores().
   void add(const Access& access, bool stores, bool atomic) {
-    for_each_sector(access.address, access.size, [&](uint64_t address, uint32_t first, uint32_t count) {
-      const ByteMask bytes = byte_range(first, count);
-      const uint8_t* memory = access.bytes + (address + first - access.address);
-      Piece* last = count_ != 0 ? &pieces_[count_ - 1] : nullptr;
-      if (last != nullptr && last->address == address && last->space == access.space && last->lane_bytes == count &&
-          last->first_lane + last->lanes == access.lane) {
-        if (!last->broadcast && last->bytes < (bytes & -bytes)) {
-          last->bytes |= bytes;
-          ++last->lanes;
-          if (stores) copy(&last->old[first], memory, count);
-          return;
-        }
-        if (last->bytes == bytes && (!stores || atomic)) {
-          last->broadcast = true;
-          ++last->lanes;
-          return;
-        }
-      }
-      if (count_ == pieces_.size()) pieces_.emplace_back();
-      Piece& piece = pieces_[count_++];
-      piece = {address, bytes, access.space, access.lane, 1, static_cast<uint8_t>(count), false, memory};
-      if (stores) copy(&piece.old[first], memory, count);
-    });
+    const uint32_t first = access.address % kSectorBytes;
+    if (access.size == 0 || access.size > kSectorBytes - first) return add_by_sector(access, stores, atomic);
+    const uint64_t sector = access.address - first;
+    const ByteMask bytes = byte_range(first, access.size);
+    Piece* piece = count_ != 0 ? &pieces_[count_ - 1] : nullptr;
+    const bool follows = piece != nullptr && piece->address == sector && piece->space == access.space &&
+                         piece->lane_bytes == access.size && piece->first_lane + piece->lanes == access.lane;
+    if (!follows || !piece->extend(bytes, !stores || atomic)) {
+      piece = &append(sector, bytes, access.space, access.lane, access.size);
+      piece->memory = access.bytes;
+    }
+    if (stores && !piece->broadcast) copy(&piece->old[first], access.bytes, access.size);
   }
+  void add(const Loads& loads);
 
   // After the instruction has run.
   void merge_equal_stores();
 
  private:
+  void add_by_sector(const Access& access, bool stores, bool atomic);
+
+  // It sets each field in place. A copy of a whole Piece would stall on the narrow stores that had just made it.
+  Piece& append(uint64_t sector, ByteMask bytes, Space space, uint8_t lane, uint8_t lane_bytes) {
+    if (count_ == pieces_.size()) pieces_.emplace_back();
+    Piece& piece = pieces_[count_++];
+    piece.address = sector;
+    piece.bytes = bytes;
+    piece.space = space;
+    piece.first_lane = lane;
+    piece.lanes = 1;
+    piece.lane_bytes = lane_bytes;
+    piece.broadcast = false;
+    return piece;
+  }
   static void copy(uint8_t* to, const uint8_t* from, uint32_t count) {
     count == 4 ? std::memcpy(to, from, 4) : std::memcpy(to, from, count);  // a constant size is one move
   }

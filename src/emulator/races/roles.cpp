@@ -125,6 +125,7 @@ Roles::Roles(const cubin::Function& kernel, const target::Target& target) {
     // A load whose value is dropped only fills the cache.
     const bool prefetches = instruction.opcode.op == Op::LDG && instruction.operands[0].reg == isa::kRZ;
     roles_.push_back(prefetches ? Role{} : role_of(instruction.opcode));
+    has_queues |= roles_.back().queue != Queue::None;
     has_fences |= instruction.opcode.op == Op::MEMBAR;
   }
   roles_.emplace_back();

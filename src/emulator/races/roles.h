@@ -57,6 +57,7 @@ class Roles {
   const Role& operator[](uint32_t pc) const { return roles_[pc]; }
 
   bool lockstep = true;     // a warp's instructions count as ordered, whichever lanes run them
+  bool has_queues = false;  // it has asynchronous accesses
   bool has_fences = false;  // without one, no flag or lock orders anything
 
  private:

@@ -4,11 +4,29 @@
 
 namespace warpsmith::emulator::races {
 
-void Sector::grow() {
+// It grows unless a quarter comes free, so that the next call is some way off.
+void Sector::make_room() {
+  Record* const records = data();
+  uint32_t kept = 0;
+  for (const Record& record : std::span(records, count_)) {
+    records[kept] = record;
+    kept += uint32_t{record.bytes != 0};
+  }
+  count_ = kept;
+  if (4 * count_ <= 3 * capacity_) return;
   capacity_ = 2 * capacity_ + 1;
   auto larger = std::make_unique_for_overwrite<Record[]>(capacity_);
-  std::ranges::copy(records(), larger.get());
+  std::copy_n(records, count_, larger.get());
   more_ = std::move(larger);
+}
+
+void SharedShadow::start(uint32_t blocks, uint32_t block_bytes) {
+  block_sectors_ = (block_bytes + kSectorBytes - 1) / kSectorBytes;
+  entries_.resize(size_t{blocks} * block_sectors_);
+  for (Entry& entry : entries_) {
+    entry.sector.clear();
+    entry.written = 0;
+  }
 }
 
 GlobalShadow::Table::~Table() {

@@ -4,10 +4,13 @@
 // records, and not one for each lane.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <mutex>
 #include <span>
+#include <utility>
 
+#include "emulator/device.h"
 #include "emulator/lanes.h"
 #include "emulator/races/clock.h"
 #include "support/hash_map.h"
@@ -30,10 +33,10 @@ struct Record {
   uint32_t pc : 27;
   uint32_t first_lane : 5;
   uint16_t agent;
-  uint16_t size_log2 : 3;  // of each lane's part
-  uint16_t sharers : 6;    // lanes at each address
+  uint8_t sharers : 6;  // lanes at each address
   bool writes : 1;
   bool strong : 1;
+  uint8_t size_log2 : 3;  // of each lane's part
   bool device_scope : 1;
   bool mbarrier : 1;
   bool observed : 1;  // a strong write that a strong read has seen
@@ -50,37 +53,71 @@ struct Record {
 static_assert(sizeof(Record) == 24);
 
 // Most sectors of global memory only ever get one record, which needs no allocation.
+//
+// Records stay in the order in which they came. One that has lost all its bytes stays too, until its room is needed.
 class Sector {
  public:
-  std::span<Record> records() { return {more_ ? more_.get() : &first_, count_}; }
   void add(const Record& record) {
-    if (count_ == capacity_) grow();
-    ++count_;
-    records().back() = record;
+    if (count_ == capacity_) make_room();
+    data()[count_++] = record;
+    held_ |= record.bytes;
   }
-  // Calls `update` on each record that has some of `bytes`, and drops those that it leaves with none at all.
+  // Calls `update` on each record that has some of `bytes`, from the oldest. It may take bytes away.
   template <typename Update>
-  void update(ByteMask bytes, Update update) {
-    const std::span<Record> all = records();
-    count_ = 0;
-    for (Record& record : all) {
-      if ((record.bytes & bytes) != 0) update(record);
-      if (record.bytes == 0) continue;
-      if (&record != &all[count_]) all[count_] = record;
-      ++count_;
+  [[gnu::always_inline]] void update(ByteMask bytes, Update update) {
+    if ((held_ & bytes) == 0) return;
+    Record* const records = data();
+    for (uint32_t first = 0; first < count_; first += kLanes) {
+      for (const uint32_t i : LanesOf(overlapping(records + first, std::min(count_ - first, kLanes), bytes))) {
+        update(records[first + i]);
+      }
     }
+    while (count_ != 0 && records[count_ - 1].bytes == 0) --count_;
   }
-  void clear() { count_ = written = 0; }
-
-  ByteMask written = 0;
+  void clear() { count_ = held_ = 0; }
 
  private:
-  void grow();
+  // A branch on each record would often be mispredicted where accesses are scattered.
+  static uint32_t overlapping(const Record* records, uint32_t count, ByteMask bytes) {
+    uint32_t found = 0;
+    for (uint32_t i = count; i-- != 0;) found = 2 * found + uint32_t{(records[i].bytes & bytes) != 0};
+    return found;
+  }
 
+  Record* data() { return more_ ? more_.get() : &first_; }
+  void make_room();
+
+  ByteMask held_ = 0;  // no record has a byte outside these
   uint16_t count_ = 0;
   uint16_t capacity_ = 1;
   std::unique_ptr<Record[]> more_;
   Record first_;
+};
+
+// The shadow of a cluster's shared memory.
+class SharedShadow {
+ public:
+  struct Entry {
+    Sector sector;
+    ByteMask written;
+    uint32_t generation;
+    SectorBytes flips;  // the bits that the last write flipped
+  };
+
+  void start(uint32_t blocks, uint32_t block_bytes);
+  // Drops every record, though not the knowledge of which bytes were written. Each sector does so at its next visit.
+  void forget_records() { ++generation_; }
+
+  Entry& at(uint64_t address) {
+    Entry& entry = entries_[address / kWindowBytes * block_sectors_ + address % kWindowBytes / kSectorBytes];
+    if (std::exchange(entry.generation, generation_) != generation_) entry.sector.clear();
+    return entry;
+  }
+
+ private:
+  std::vector<Entry> entries_;
+  uint32_t block_sectors_ = 0;
+  uint32_t generation_ = 0;
 };
 
 // The shadow of global memory, which all host threads share. It has pages only where the launch has been.

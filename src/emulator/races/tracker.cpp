@@ -25,25 +25,12 @@ struct Visit {
   Space space;
   uint64_t address;
   Record record;
-  SectorBytes flips;  // by a write
 };
 
 ByteMask nonzero_bytes(const SectorBytes& bytes) {
   ByteMask mask = 0;
   for (uint32_t i = 0; i < kSectorBytes; ++i) mask |= ByteMask{bytes[i] != 0} << i;
   return mask;
-}
-
-// In a form that vectorises.
-void blend(SectorBytes& to, const SectorBytes& from, ByteMask bytes) {
-  using Words = std::array<uint32_t, kSectorBytes / 4>;
-  auto words = std::bit_cast<Words>(to);
-  const auto chosen = std::bit_cast<Words>(from);
-  for (uint32_t i = 0; i < words.size(); ++i) {
-    const uint32_t mask = ((bytes >> 4 * i & 0xf) * 0x00204081 & 0x01010101) * 0xff;  // a byte for each bit
-    words[i] = (words[i] & ~mask) | (chosen[i] & mask);
-  }
-  to = std::bit_cast<SectorBytes>(words);
 }
 
 class Tracker final : public Observer {
@@ -56,10 +43,8 @@ class Tracker final : public Observer {
     cluster_ = low_word(cluster.index);
     warps_ = cluster.warps.size();
     block_warps_ = cluster.device->block_warps();
-    block_sectors_ = align_up(cluster.device->shared_bytes(), kSectorBytes) / kSectorBytes;
-    shared_.resize(cluster.blocks.size() * block_sectors_);
-    shared_flips_.resize(shared_.size());
-    for (Sector& sector : shared_) sector.clear();
+    shared_.start(cluster.blocks.size(), cluster.device->shared_bytes());
+    completed_ = nullptr;
     stacks_written_.resize(warps_);
     for (std::vector<ByteMask>& written : stacks_written_) written.clear();
     flags_seen_.clear();
@@ -84,8 +69,15 @@ class Tracker final : public Observer {
     return access.bytes;
   }
 
+  void load(Warp& /*warp*/, const Loads& loads) override {
+    if (role_.kind != Kind::None) pieces_of(Use::Read).add(loads);
+  }
+
   void arrive(Warp& warp, const void* barrier) override { order_.arrive(warp, barrier); }
-  void complete(const void* barrier, const void* exits) override { order_.complete(barrier, exits); }
+  void complete(const void* barrier, const void* exits) override {
+    order_.complete(barrier, exits);
+    if (exits != nullptr) completed_ = barrier;
+  }
   void wait(Warp& warp, const void* barrier) override { order_.wait(warp, barrier); }
   std::function<void()> will_signal(Warp& warp, const void* barrier, uint32_t address) override {
     return order_.will_signal(warp, barrier, address, role_);
@@ -116,6 +108,13 @@ class Tracker final : public Observer {
     page_lock_ = {};
     if (roles_.has_fences && role_.strong_in_shared && role_.queue == Queue::None) pass_flags(lanes);
     order_.end(*warp_, lanes, role_);
+    if (completed_ != nullptr) pass_barrier(std::exchange(completed_, nullptr));
+  }
+
+  // No record of shared memory can be in a race once every lane is after it. That does not hold in a kernel with
+  // asynchronous accesses: they outlast a barrier, and some need a proxy fence after a store as well.
+  void pass_barrier(const void* barrier) {
+    if (!roles_.has_queues && order_.orders_everything(barrier)) shared_.forget_records();
   }
 
   Pieces& pieces_of(Use use) { return pieces_[static_cast<size_t>(use)]; }
@@ -140,9 +139,6 @@ class Tracker final : public Observer {
   void check(Use use) {
     Visit visit{.space = Space::Generic};
     Record& record = visit.record;
-    // An asynchronous write has no value yet, so it is taken to change every bit.
-    const bool stores = use == Use::Write && role_.queue == Queue::None;
-    visit.flips.fill(0xff);
     for (const Piece& piece : pieces_of(use).all()) {
       if (std::exchange(visit.space, piece.space) != piece.space) {
         record = record_of(use, piece.space);
@@ -153,12 +149,11 @@ class Tracker final : public Observer {
       record.first_lane = piece.first_lane;
       record.size_log2 = std::bit_width(piece.lane_bytes - 1U);
       record.sharers = piece.broadcast ? piece.lanes : 1;
-      if (stores) visit.flips = piece.flips();
-      piece.space == Space::Global ? visit_global(visit) : visit_shared(visit);
+      piece.space == Space::Global ? visit_global(visit, piece) : visit_shared(visit, piece);
     }
   }
 
-  void visit_global(const Visit& visit) {
+  void visit_global(const Visit& visit, const Piece& piece) {
     GlobalShadow::Page& page = global_.page_at(visit.address);
     if (page_lock_.mutex() != &page.mutex) {
       page_lock_ = {};
@@ -166,31 +161,36 @@ class Tracker final : public Observer {
     }
     if (visit.record.writes && !page.flips) page.flips = std::make_unique<decltype(page.flips)::element_type>();
     const uint32_t index = index_in_page(visit.address);
-    visit_sector(visit, page.sectors[index], page.flips ? &(*page.flips)[index] : nullptr);
+    visit_sector(visit, piece, page.sectors[index], page.flips ? &(*page.flips)[index] : nullptr);
   }
 
-  void visit_shared(const Visit& visit) {
-    const size_t index = visit.address / kWindowBytes * block_sectors_ + visit.address % kWindowBytes / kSectorBytes;
+  void visit_shared(const Visit& visit, const Piece& piece) {
+    SharedShadow::Entry& entry = shared_.at(visit.address);
     const Record& record = visit.record;
-    const ByteMask unwritten = record.bytes & ~shared_[index].written;
+    const ByteMask unwritten = record.bytes & ~entry.written;
     if (unwritten != 0 && (!record.writes || role_.is_atomic())) suspect_unwritten(visit, unwritten);
-    visit_sector(visit, shared_[index], &shared_flips_[index]);
+    if (record.writes) entry.written |= record.bytes;
+    visit_sector(visit, piece, entry.sector, &entry.flips);
   }
 
-  void visit_sector(const Visit& visit, Sector& sector, SectorBytes* flips) {
-    visit.record.writes ? visit_to_write(visit, sector, *flips) : visit_to_read(visit, sector, flips);
+  [[gnu::always_inline]] void visit_sector(const Visit& visit, const Piece& piece, Sector& sector, SectorBytes* flips) {
+    if (visit.record.writes) {
+      // An asynchronous write has no value yet, so it is taken to change every bit. So is mbarrier.init.
+      role_.queue == Queue::None && !visit.record.mbarrier ? piece.note_flips(*flips) : piece.note_all_flipped(*flips);
+      visit_to_write(visit, sector, *flips);
+    } else {
+      visit_to_read(visit, sector, flips);
+    }
     sector.add(visit.record);
   }
 
-  void visit_to_write(const Visit& visit, Sector& sector, SectorBytes& flips) {
+  void visit_to_write(const Visit& visit, Sector& sector, const SectorBytes& flips) {
     const Record& record = visit.record;
     sector.update(record.bytes, [&](Record& earlier) {
-      compare(earlier, visit, visit.flips);
+      compare(earlier, visit, flips);
       // Strong writes do not race with each other, so the next one must still be held against what was there.
       if (!record.strong || (earlier.writes && earlier.strong)) earlier.bytes &= ~record.bytes;
     });
-    sector.written |= record.bytes;
-    blend(flips, visit.flips, record.bytes);
   }
 
   void visit_to_read(const Visit& visit, Sector& sector, const SectorBytes* flips) {
@@ -394,11 +394,9 @@ class Tracker final : public Observer {
   uint32_t cluster_ = 0;
   uint32_t warps_ = 0;  // agents from this number on are queues
   uint32_t block_warps_ = 0;
-  uint32_t block_sectors_ = 0;
   GlobalShadow::Cursor global_;
   std::unique_lock<std::mutex> page_lock_;
-  std::vector<Sector> shared_;
-  std::vector<SectorBytes> shared_flips_;
+  SharedShadow shared_;
   std::vector<std::vector<ByteMask>> stacks_written_;
   HashMap<uint64_t, uint32_t> flags_seen_;  // by side_of(), the last strong write that has been read
 
@@ -407,7 +405,8 @@ class Tracker final : public Observer {
   Order::WarpState* state_ = nullptr;
   uint32_t pc_ = 0;
   Role role_;
-  std::array<Pieces, 3> pieces_;  // by Use
+  const void* completed_ = nullptr;  // a barrier of a whole block or cluster
+  std::array<Pieces, 3> pieces_;     // by Use
 };
 
 }  // namespace

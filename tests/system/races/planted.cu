@@ -76,6 +76,66 @@ KERNEL(wrong_named_barrier) {
   zeros[TID] = s[TID - 32];  // racy
 }
 
+// The tracker drops its records of shared memory at a barrier that orders everything. The next four do not.
+
+// --block 96: a barrier
+KERNEL(barrier_of_other_warps) {
+  __shared__ uint32_t s[32];
+  if (TID < 32) s[TID] = data[TID + 1];  // racy
+  if (TID < 64) PTX("bar.sync 1, 64;");
+  MEND(__syncthreads());
+  if (TID >= 64) zeros[TID] = s[TID - 64];  // racy
+  __syncthreads();
+}
+
+// --block 64: a barrier
+KERNEL(arrival_without_wait) {
+  __shared__ uint32_t s[32];
+  if (TID < 32) {
+    s[TID] = data[TID + 1];  // racy
+    PTX("bar.sync 1, 64;");
+  } else {
+    PTX(EITHER("bar.arrive 1, 64;", "bar.sync 1, 64;"));
+    zeros[TID] = s[TID - 32];  // racy
+  }
+  __syncthreads();
+}
+
+// --grid 2 --cluster 2 --block 32: barrier.cluster
+KERNEL(block_barrier_in_cluster) {
+  __shared__ uint32_t s[32];
+  s[TID] = 0;
+  CLUSTER_SYNC();
+  if (blockIdx.x == 0) s[TID] = data[TID + 1];  // racy
+  EITHER(__syncthreads(), CLUSTER_SYNC());
+  if (blockIdx.x == 1) zeros[TID] = in_other_block(s)[TID];  // racy
+  CLUSTER_SYNC();
+}
+
+// --block 64: cp.async.wait_group
+KERNEL(copy_across_barrier) {
+  __shared__ uint32_t s[64];
+  s[TID] = 0;
+  __syncthreads();
+  COPY(&s[TID], &data[TID + 1]);  // racy
+  MEND(PTX("cp.async.wait_all;"));
+  __syncthreads();
+  zeros[TID] = s[TID];  // racy
+  PTX("cp.async.wait_all;");
+}
+
+// --block 96: __syncthreads()
+KERNEL(crowded_sector) {
+  // Lanes in falling order make a record each, so the one that races comes after more than 32 others.
+  __shared__ alignas(32) uint8_t s[32];
+  if (TID < 32) s[TID] = TID;
+  __syncthreads();
+  if (TID < 31) zeros[TID] = s[31 - TID];
+  if (TID >= 32 && TID < 64) zeros[TID] = s[63 - TID];  // racy
+  MEND(__syncthreads());
+  if (TID == 64) s[0] = data[99];  // racy
+}
+
 // --block 32: __syncwarp()
 KERNEL(within_warp) {
   __shared__ uint32_t s[32];
