@@ -139,6 +139,48 @@ void select_to_integer(Selector& s, const Intrinsic& call, ir::Format to, ir::Fo
                   rounded ? before.args[0] : call[0]);
 }
 
+// An integer that a conversion reads, where it is a byte that has been extended.
+struct Byte {
+  Part part;
+  bool is_signed;
+};
+
+// Whether the low `bits` of a word are its low byte, with that byte's sign above it.
+bool extends_sign_of_byte(const Selector& s, const ir::Inst& inst, unsigned bits) {
+  if (inst.op == Op::SignExtend) return inst.attribute <= 8;
+  if (inst.op == Op::ShrS) return s.constant_of(inst.args[1]) == 24;
+  if (inst.op == Op::Load)
+    return inst.guard == Value::None && s.f.operation(inst).bytes == 1 && s.f.operation(inst).has(Flag::SignExtend);
+  const auto selector = inst.op == Op::Permute ? s.constant_of(inst.args[2]) : std::nullopt;
+  return selector && ((*selector ^ ((*selector & 7) * 0x1111 | 0x8880)) & ((1U << bits / 2) - 1)) == 0;
+}
+
+std::optional<Byte> match_byte(const Selector& s, Value value, ir::Format type) {
+  const unsigned bits = ir::bits_of(type);
+  if (bits == 64) return std::nullopt;
+  const bool is_signed = type == S8 || type == S16 || type == S32;
+  if (bits == 8 || (is_signed && extends_sign_of_byte(s, s.f[value], bits)))
+    return Byte{part_of(s, value, 1), is_signed};
+  const uint64_t above = s.known(value).highest(ir::Type::B32) & ((uint64_t{1} << bits) - 0x100);
+  return above == 0 ? std::optional(Byte{part_of(s, value, 1), false}) : std::nullopt;
+}
+
+// The f16 with bits 0x6400 + n is 1024 + n, so a byte is converted by putting it there and taking 1024 away. A signed
+// one is first raised by 128, which flips its top bit. That is exact, and far faster than two conversions.
+// Precondition: both integers are bytes, so that no rounding mode matters.
+Reg bytes_to_halves(Selector& s, Value low, Value high) {
+  const ir::Attributes& conversion = s.f.operation(s.f[low]);
+  if (conversion.type != F16) return Reg::None;
+  const auto a = match_byte(s, s.f[low].args[0], conversion.from),
+             b = match_byte(s, s.f[high].args[0], conversion.from);
+  if (!a || !b) return Reg::None;
+  const uint32_t bias = 0x64006400 | (a->is_signed ? 0x80 : 0) | (b->is_signed ? 0x800000 : 0);
+  const Reg first = s.word(a->part.whole);
+  const Reg bytes = s.permute(first, s.word(b->part.whole), 0x4400 + 0x11 * a->part.index + 0x1100 * b->part.index);
+  const Reg biased = s.logic((0xf0 & 0xcc) ^ 0xaa, bytes, s.constant(0x00ff00ff), s.constant(bias));
+  return s.compute("HADD2"_op, {reg(biased), any(s.constant(bias ^ 0x80008000))});
+}
+
 void select_from_integer(Selector& s, const Intrinsic& call, ir::Format to, ir::Format from) {
   const Mod rounding = rounding_modifier(call.attributes.rounding);
   const bool fast = s.m.target.features.fast_int_to_float && to == F32 && ir::bits_of(from) == 32 &&
@@ -160,6 +202,7 @@ void select_saturated_pack(Selector& s, const Intrinsic& call) {
 }
 
 Reg convert_together(Selector& s, Value low, Value high) {
+  if (s.f[low].op == Op::IntToF) return bytes_to_halves(s, low, high);
   const ir::Attributes& conversion = s.f.operation(s.f[low]);
   if (conversion.from != F32 || ir::bits_of(conversion.type) != 16 || !packs(conversion)) return Reg::None;
   const auto in = [&s](Value of, size_t i) { return s.word(s.f[of].args[i]); };

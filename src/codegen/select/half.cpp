@@ -107,7 +107,7 @@ Reg compute_together(Selector& s, Part low, Part high, unsigned depth) {
       y.block != s.block || !s.used_once(low.whole) || !s.used_once(high.whole) || depth == kMaxDepth) {
     return Reg::None;
   }
-  if (x.op == Op::FConvert) return convert_together(s, low.whole, high.whole);
+  if (x.op == Op::FConvert || x.op == Op::IntToF) return convert_together(s, low.whole, high.whole);
   const bool binary = x.op == Op::FAdd || x.op == Op::FMul || x.op == Op::FMin || x.op == Op::FMax;
   const Format format = x.as<ir::FloatMode>().format;
   const auto is_gathered = [&](Value a, Value b) { return lie_together(s, part_of(s, a, 2), part_of(s, b, 2)); };
