@@ -35,6 +35,9 @@ void specialise(ir::Function& f, std::span<const KnownByte> known);
 // Leaves the loops that one round must finish for simplify() to remove. Says whether it found any.
 bool straighten_waterfalls(ir::Function& f);
 
+// Computes a reciprocal once for all the branches that divide by one argument. Says whether simplify() must follow.
+bool share_divisors(ir::Function& f);
+
 // Makes one branch of two short ones that lead to the same place. Says whether it found any.
 bool merge_branches(ir::Function& f);
 
