@@ -199,7 +199,7 @@ class Analysis {
     for (uint32_t i = 0; i < inst.results; ++i) result.varying[ir::result(value, i)] = agree ? 0 : kAllBits;
     if (inst.op == Op::Special) result.varying[value] = special_bits(inst.as<ir::SpecialId>());
     if (inst.op == Op::Shuffle && shuffle_agrees(inst)) result.varying[value] = 0;
-    if (inst.op == Op::Call) {
+    if (inst.op == Op::Call && !agree) {
       converged_ = false;
       span.diverged = true;
     }
@@ -251,7 +251,14 @@ class Analysis {
     return branch_inputs_[value] != 0;
   }
 
+  // Threads that give a library routine the same arguments take the same path through it, and return together.
+  bool calls_in_step(const ir::Inst& call) const {
+    const auto is_uniform = [this](Value operand) { return result.uniform(operand); };
+    return call.as<ir::Callee>().computes_only && converged_ && std::ranges::all_of(f_.operands(call), is_uniform);
+  }
+
   bool agrees(const ir::Inst& inst, Effects effects) const {
+    if (inst.op == Op::Call) return calls_in_step(inst);
     if (!is_opaque(inst.op) || effects.agreement == ir::Agreement::Never || !result.uniform(inst.guard)) return false;
     if (effects.agreement == ir::Agreement::Briefly) return true;
     if (!effects.pure() && !converged_) return false;

@@ -99,7 +99,7 @@ bool Selector::delay(Value value) {
   const ir::Inst& user = f[state.user];
   const bool may_be_absorbed =
       is_integer(inst.op) || inst.op == Op::FNeg || inst.op == Op::FAbs || inst.op == Op::FCompare;
-  const bool absorbs = is_arithmetic(user.op) || kind_of(user.op) == ir::Kind::Access;
+  const bool absorbs = is_arithmetic(user.op) || kind_of(user.op) == ir::Kind::Access || user.op == Op::AsyncCopy;
   if (!may_be_absorbed || state.uses != 1 || user.block != block || !absorbs || state.partner != Value::None) {
     return false;
   }
@@ -198,7 +198,7 @@ void Selector::select_call(Value value) {
   Inst& inst = m[act(returns ? "RET"_op : "CALL"_op, args)];
   inst.pseudo = returns ? Pseudo::Return : Pseudo::Call;
   inst.effects.flags |= ir::Effects::kBoundary;
-  converged = false;
+  converged &= !returns && uniform(value);
 }
 
 void Selector::select_intrinsic(Value value) {

@@ -95,6 +95,12 @@ constexpr std::string_view kDivisions[] = {
     "and.b64 $d1, $d, <0xfffc|0xfffffffc|-4>; or.b64 $d2, $d1, 2; $? <div|rem>.<s|u>64 $d, $d, $d2;",
 };
 
+// Branches that divide by the same argument, or by a value that only looks like one.
+constexpr std::string_view kDivisors[] = {
+    "<add.s32 $r1, %never, $[1..99]|or.b32 $r1, $r, 1>; $(count 3..5) $(each $(fork) @$p1 bra $L1#;"
+    "<div|rem>.u32 $r, $r, <$r1|$r1|$r1|%never>; ld.volatile.global.u32 $r2, [%in]; $L1#:)",
+};
+
 constexpr std::string_view kExtremes[] = {
     "neg.s32 $r1, $rA; max.s32 $r2, $rA, $r1; <max|min>.s32 $r, $r2, $R;",
     "sub.s32 $r1, $r, $R; max.s32 $r2, $r1, $R; sub.s32 $r3, $R, $r2; <max|min>.s32 $r, $r3, <0|$r>;",
@@ -177,6 +183,9 @@ constexpr std::string_view kUniform[] = {
     "<shl.b|shr.u|shr.s>32 $u, $u, $[0..9];",
     "setp.<lt|ne>.s32 $p1, $u, $U; selp.b32 $u, $U, $U, $p1;",
     "and.b32 $r1, $u, 1020; cvt.u64.u32 $d1, $r1; add.s64 $d2, %in, $d1; ld.global.u32 $u, [$d2];",
+    // A slow path that the whole warp calls together, unless the dividend or the guard varies.
+    "mov.b64 $d1, {$u, $u}; or.b32 $r1, $u, 2; and.b32 $r2, $r1, -2; mov.b64 $d2, {$r2, <0|$u>};"
+    "<div|rem>.<s|u>64 $d3, $d1, $d2; mov.b64 {$u, $u}, $d3; $? div.u64 $d, <$d|$d1>, $d2;",
 };
 
 // Values that live only round the nested statements, and may fill the registers that are allowed there.
@@ -194,6 +203,7 @@ constexpr Family kFamilies[] = {
     {.name = "double-words", .weight = 25, .recipes = kDoubleWords},
     {.name = "halves", .weight = 20, .recipes = kHalves},
     {.name = "divisions", .weight = 3, .recipes = kDivisions},
+    {.name = "divisors", .weight = 2, .iterations = 1, .recipes = kDivisors},
     {.name = "extremes", .weight = 8, .recipes = kExtremes},
     {.name = "fields", .weight = 4, .recipes = kFields},
     {.name = "bytes", .weight = 8, .recipes = kBytes},
