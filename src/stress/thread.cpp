@@ -112,6 +112,8 @@ bool Thread::step(const Spelling& spelling, Operands operands) {
     case Opcode::Ret: leave(); return true;
     case Opcode::Exit: frames_.clear(); return true;
     case Opcode::Trap: fail("it traps");
+    case Opcode::CpAsync: copy(operands); break;
+    case Opcode::CpAsyncWaitAll:
     case Opcode::FenceProxy:
     case Opcode::Fence:
     case Opcode::Membar:
@@ -213,6 +215,15 @@ void Thread::transfer(const Spelling& spelling, const Operand& address, const Op
     }
     at += size;
   }
+}
+
+// A recipe waits for a copy before it touches the bytes, so the copy may as well happen at once.
+void Thread::copy(Operands operands) {
+  const auto [to, at] = locate(operands[0], Space::Shared);
+  const auto [from, start] = locate(operands[1], Space::Global);
+  const uint64_t bytes = read(operands[2]);
+  if (at % bytes != 0 || start % bytes != 0) fail("a bad address");
+  for (uint64_t i = 0; i < bytes; i += 4) to->store(at + i, 4, from->load(start + i, 4, now), now);
 }
 
 void Thread::atomic(const Spelling& spelling, Operands operands) {

@@ -85,6 +85,7 @@ class Thread {
   void move(Operands operands);
   void set_predicates(const ptx::Spelling& spelling, Operands operands);
   void transfer(const ptx::Spelling& spelling, const ptx::Operand& address, const ptx::Operand& data);
+  void copy(Operands operands);
   void atomic(const ptx::Spelling& spelling, Operands operands);
   void wide_atomic(const ptx::Spelling& spelling, Operands operands);
   void mbarrier(const ptx::Spelling& spelling, Operands operands);

@@ -29,6 +29,9 @@ using ir::Value;
 // together with its neighbours.
 constexpr unsigned kBudget = 10;
 constexpr unsigned kBudgetWithLoad = 24;
+// The arm that starts a pipeline's next copies runs in nearly every iteration, and its branch cuts the arithmetic in
+// two.
+constexpr unsigned kBudgetWithCopy = 64;
 // Where threads diverge, a warp often runs both arms anyway.
 constexpr unsigned kBudgetIfDivergent = 20;
 constexpr int kMaxNesting = 3;
@@ -72,9 +75,10 @@ class Converter : ir::Builder {
       for (const Value value : f.blocks[arm].body) {
         const ir::Inst& inst = f[value];
         if (!can_take_guard(inst)) return false;
-        if (analysis::is_global_load(f, inst)) budget = kBudgetWithLoad;
+        if (analysis::is_global_load(f, inst)) budget = std::max(budget, kBudgetWithLoad);
+        if (inst.op == Op::AsyncCopy) budget = kBudgetWithCopy;
         cost += cost_of(inst.op);
-        if (100 * cost > percent_ * kBudgetWithLoad) return false;
+        if (100 * cost > percent_ * kBudgetWithCopy) return false;
       }
     }
     return 100 * cost <= percent_ * budget;

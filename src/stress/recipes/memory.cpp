@@ -126,8 +126,18 @@ constexpr std::string_view kReuse[] = {
     "@$p2 bra $L1; $L3:",
 };
 
+// Copies whose addresses are worked out early, in a branch that may become a guard.
+constexpr std::string_view kCopies[] = {
+    "and.b32 $r1, $r, 1008; mad.wide.u32 $d1, $r1, 1, %in; add.s64 $d2, $d1, $[0..2048/16]; $(flat) $(fork)"
+    "<|@$p1 bra $L1;> $(count 0..40) $(each mad.lo.s32 $rA, $rA, $K, $r1;)"
+    "$? cp.async.<ca.shared.global [%slot+$[0..12/4]], [$d2], 4|cg.shared.global [%slot], [$d2], 16>;"
+    "$L1: cp.async.wait_all; ld.shared.u32 $r, [%slot+$[0..12/4]];",
+};
+
 // A local array whose indices are constant once its loops are unrolled.
 constexpr std::string_view kArrays[] = {
+    "mov.u64 $d1, frame; cvta.local.u64 $d2, $d1; add.s64 $d3, $d2, $[0..60/4]; cvta.to.local.u64 $d4, $d3;"
+    "$? st.u32 [$d3], $r; ld.local.u32 $r, [$d4];",
     "mov.u64 $d1, frame; mov.b32 $r1, $[1..7]; $L1: ld.local.u32 $r2, [$d1+4]; add.s32 $r2, $r2, $R;"
     "<|$(test) @$p1 bra $L2;|$(test) @$p1> st.local.<u32|u8|u16> [$d1], $r2; add.s64 $d1, $d1, 4; $(again) @$p2 bra $L1;"
     "$L2: ld.local.<u32|s8|u16> $r, [frame+$[0..28/4]];",
@@ -148,6 +158,7 @@ constexpr Family kFamilies[] = {
     {.name = "local", .weight = 10, .kernel_only = true, .recipes = kLocal},
     {.name = "reuse", .weight = 8, .iterations = 4, .recipes = kReuse},
     {.name = "arrays", .weight = 6, .kernel_only = true, .iterations = 2, .recipes = kArrays},
+    {.name = "copies", .weight = 3, .iterations = 1, .recipes = kCopies},
     {.name = "far-offsets", .weight = 5, .recipes = kFarOffsets},
 };
 
