@@ -40,8 +40,10 @@ constexpr int64_t kMaxFullSize = 320;  // instructions, after unrolling
 constexpr int64_t kMaxPartialSize = 480;
 constexpr int64_t kMaxTileSize = 768;  // for a loop that computes from shared memory, and can then load ahead
 constexpr int64_t kMaxFullWords = 48;
-constexpr int64_t kMaxWordsInFlight = 32;  // more loads than this only cost occupancy
-constexpr int64_t kSmallBody = 24;         // for which the counter and the branch are a large part
+constexpr int64_t kMaxWordsInFlight = 32;   // more loads than this only cost occupancy
+constexpr int64_t kSmallBody = 24;          // for which the counter and the branch are a large part
+constexpr int64_t kSmallBodyOnShared = 40;  // where each iteration would also wait for a shared load
+constexpr int kMaxAddressDepth = 6;
 // For loops of unknown count. One with more loads has enough in flight, or its producer has unrolled it.
 constexpr int64_t kMaxLoadsAhead = 3;  // and one more in an outermost loop
 constexpr int64_t kMaxWordsAhead = 6;
@@ -80,13 +82,37 @@ class Unroller : ir::Builder {
   // An inner loop that loads is often a short one over a window, whose copies would only cost registers. One with a
   // stride often runs just once.
   bool is_small(const LoopBody& body) const {
-    return counting_ && counting_->stride == Value::None && !f.lockstep && body.size <= scaled(kSmallBody) &&
+    const int64_t most = computes_from_shared(body) ? kSmallBodyOnShared : kSmallBody;
+    return counting_ && counting_->stride == Value::None && !f.lockstep && body.size <= scaled(most) &&
            (body.loads.empty() || f.blocks[header_].depth == 1);
+  }
+
+  // Whether a value is the thread's number along x plus something, or a counter that starts at such a value.
+  bool follows_threads(Value value, int depth = 0) const {  // NOLINT(misc-no-recursion): bounded
+    const ir::Inst& inst = f[value];
+    if (inst.op == ir::Op::Special)
+      return inst.as<ir::SpecialId>().special == ir::Special::Tid && inst.as<ir::SpecialId>().component == 0;
+    if (depth == kMaxAddressDepth) return false;
+    if (inst.op == ir::Op::Phi) return inst.block == header_ && follows_threads(inst.args[loop_.entry_edge], depth + 1);
+    return (inst.op == ir::Op::Add || inst.op == ir::Op::Pack) &&
+           (follows_threads(inst.args[0], depth + 1) || follows_threads(inst.args[1], depth + 1));
+  }
+
+  // Whether an address multiplies such a counter by a row's length, so that every thread takes a new sector each time.
+  bool walks_column(Value address, int depth = 0) const {  // NOLINT(misc-no-recursion): bounded
+    const ir::Inst& inst = f[address];
+    if (inst.block != header_ || !is_arithmetic(inst.op) || depth == kMaxAddressDepth) return false;
+    const Value a = inst.args[0], b = inst.args[1];
+    if (inst.op == ir::Op::Mul && !f.is_constant(b)) return follows_threads(f[a].block == header_ ? a : b);
+    return walks_column(a, depth + 1) || walks_column(b, depth + 1);
   }
 
   bool waits_for_few_loads(const LoopBody& body) const {
     const bool is_outermost = f.blocks[header_].depth == 1;
     const auto loads = std::ssize(body.loads);
+    // One such load already gives the memory system 32 requests, and more in flight only push each other out of cache.
+    if (std::ranges::all_of(body.loads, [this](Value load) { return walks_column(f.operands(f[load])[0]); }))
+      return false;
     const bool has_few =
         loads != 0 && loads <= scaled(kMaxLoadsAhead + (is_outermost ? 1 : 0)) && body.words <= scaled(kMaxWordsAhead);
     if (!body.loads_overlap)
