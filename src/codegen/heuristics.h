@@ -27,6 +27,7 @@ constexpr float kWorkAddedToLaunch = 0.1F;
 constexpr uint16_t kSharedLatency = 40;  // cycles for a shared load while other warps use the unit; fitted
 constexpr int kManyRegisters = 100;      // registers, past which some are kept from work that only fills idle cycles
 constexpr int kSpareRegisters = 4;       // registers so kept
+constexpr double kAluBound = 0.4;        // share of a region's instructions, from which the ALU is kept busy first
 // The last schedule.
 constexpr uint32_t kLastWindow = 16;     // instructions that it chooses among
 constexpr unsigned kLatencyMargin = 20;  // cycles that a load may overrun, before its user may overtake anything

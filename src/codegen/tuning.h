@@ -11,6 +11,8 @@ struct Tuning {
   uint16_t reserve = 0;      // declare at least this many, so that fewer blocks are resident
   uint16_t window = 12;      // ready instructions that the scheduler weighs for each choice
   uint16_t urgent_math = 0;  // start MUFU as early as a shared load
+  uint16_t alu_first = 1;    // keep the ALU busy first: never, where it bounds the speed, or always
+  uint16_t mma_gaps = 0;     // put other work between warpgroup MMAs, and not after the last
   uint16_t order = 0;        // a seed that perturbs the schedule of hot blocks
   uint16_t unroll = 100;     // these two are percentages of the usual limits on size
   uint16_t if_convert = 100;

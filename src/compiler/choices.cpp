@@ -10,6 +10,7 @@ namespace warpsmith::compiler {
 namespace {
 
 constexpr uint16_t kSwitch[] = {0, 1};
+constexpr uint16_t kEagerness[] = {0, 1, 2};
 constexpr uint16_t kWindows[] = {3, 12, 32};
 constexpr uint16_t kPercentages[] = {0, 50, 100, 200, 400};
 constexpr uint16_t kPipelines[] = {0, 2, 8};
@@ -47,6 +48,8 @@ constexpr Knob kKnobs[] = {
     {"pipeline", &Tuning::pipeline, kPipelines},
     {"window", &Tuning::window, kWindows},
     {"urgent-math", &Tuning::urgent_math, kSwitch},
+    {"alu-first", &Tuning::alu_first, kEagerness},
+    {"mma-gaps", &Tuning::mma_gaps, kSwitch},
     {"order", &Tuning::order, {}},
     {"reorder", &Tuning::reorder, {}},
     {"yielding", &Tuning::yielding, kYieldings},

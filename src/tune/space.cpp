@@ -29,9 +29,9 @@ class Space {
     vary_merging();
     vary(&Tuning::known);
     vary_block_order();
-    for (const Member member :
-         {&Tuning::eviction, &Tuning::yielding, &Tuning::prefetch, &Tuning::window, &Tuning::unroll, &Tuning::pipeline,
-          &Tuning::if_convert, &Tuning::balance, &Tuning::guard, &Tuning::promote}) {
+    for (const Member member : {&Tuning::eviction, &Tuning::yielding, &Tuning::prefetch, &Tuning::window,
+                                &Tuning::unroll, &Tuning::pipeline, &Tuning::if_convert, &Tuning::alu_first,
+                                &Tuning::mma_gaps, &Tuning::balance, &Tuning::guard, &Tuning::promote}) {
       vary(member);
     }
     vary_reserve();
@@ -194,8 +194,8 @@ bool includes(const Tuning& tuning, const Tuning& part) {
 bool is_modelled(const Tuning& a, const Tuning& b) {
   Tuning alike = a;
   for (const Member member :
-       {&Tuning::registers, &Tuning::window, &Tuning::urgent_math, &Tuning::order, &Tuning::guard, &Tuning::promote,
-        &Tuning::balance, &Tuning::hoist, &Tuning::yielding, &Tuning::pace, &Tuning::reorder}) {
+       {&Tuning::registers, &Tuning::window, &Tuning::urgent_math, &Tuning::alu_first, &Tuning::order, &Tuning::guard,
+        &Tuning::promote, &Tuning::balance, &Tuning::hoist, &Tuning::yielding, &Tuning::pace, &Tuning::reorder}) {
     alike.*member = b.*member;
   }
   return alike == b;

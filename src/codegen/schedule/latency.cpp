@@ -19,11 +19,13 @@ namespace {
 
 constexpr unsigned kMemoryLatency = 100;  // from here up an instruction is worth starting at any distance
 constexpr int kNearDistance = 96;
-constexpr int kFarCandidates = 6, kNearCandidates = 4, kQueuedCandidates = 2;
-constexpr int kMaxReserve = 24;  // registers kept for loads that could start
-constexpr int kWideFanOut = 8;   // users of a slow result, whose work could fill the wait for other such results
-constexpr int kShortHop = 6;     // an instruction that goes only this far ahead soon gives its register back
-constexpr int kElbowRoom = 4;    // registers to spare before the longest path takes over from the starting order
+constexpr int kFarCandidates = 6, kNearCandidates = 4, kSlowCandidates = 2, kAluCandidates = 6;
+constexpr int kMmaCandidates = 8;  // enough to find an accumulator that no MMA is still writing
+constexpr uint8_t kMmaGap = 14;    // cycles after a warpgroup MMA that other work may fill, if tuning asks
+constexpr int kMaxReserve = 24;    // registers kept for loads that could start
+constexpr int kWideFanOut = 8;     // users of a slow result, whose work could fill the wait for other such results
+constexpr int kShortHop = 6;       // an instruction that goes only this far ahead soon gives its register back
+constexpr int kElbowRoom = 4;      // registers to spare before the longest path takes over from the starting order
 
 class ListScheduler {
  public:
@@ -102,6 +104,7 @@ class ListScheduler {
       const bool near = fetches && (timing.pipe != isa::Pipe::Xu || tuning_.urgent_math != 0);
       state.pipe = static_cast<uint8_t>(timing.pipe);
       state.occupancy = timing.pipe == isa::Pipe::None ? 0 : timing.occupancy;
+      if (tuning_.mma_gaps != 0 && is_warpgroup_mma(inst)) state.occupancy = kMmaGap;
       state.height = fetches || yields_result ? state.latency : 1;
       state.urgency = far || holds_others_up(n) ? Urgency::Far : near ? Urgency::Near : Urgency::None;
       state.pinned = !inst.converged && inst.def_count != 0 && is_uniform(File{r_.values[r_.defs(n)[0]].file});
@@ -115,10 +118,12 @@ class ListScheduler {
       state.words = far ? inst.def_count : 0;
       (state.gate == 0 ? open_words_ : states_[state.gate - 1].gated_words) += state.words;
     }
+    alu_bound_ = std::ranges::count(states_, static_cast<uint8_t>(isa::Pipe::Alu), &State::pipe) >=
+                 heuristic::kAluBound * static_cast<double>(states_.size());
   }
 
   void rank() {
-    for (NodeSet* set : {&ready_, &queued_, &mmas_, &near_, &far_}) set->clear();
+    for (NodeSet* set : {&ready_, &queued_, &mmas_, &near_, &far_, &alu_}) set->clear();
     int slow_pipe = 0;  // the height of its next instruction, with all that queue behind it
     for (auto n = static_cast<NodeId>(states_.size()); n-- > 0;) {
       State& state = states_[n];
@@ -149,6 +154,7 @@ class ListScheduler {
   void release(NodeId n) {
     const isa::Pipe pipe{states_[n].pipe};
     (pipe == isa::Pipe::Xu ? queued_ : pipe == isa::Pipe::Tensor ? mmas_ : ready_).insert(n);
+    if (pipe == isa::Pipe::Alu) alu_.insert(n);
     if (states_[n].urgency != Urgency::None) (states_[n].urgency == Urgency::Far ? far_ : near_).insert(n);
   }
 
@@ -209,6 +215,23 @@ class ListScheduler {
     return found;
   }
 
+  // The ALU takes a warp every other cycle, and other work fits between. So it is kept busy, even with work that lies
+  // beyond a long run of multiplications. Elsewhere that would only break up runs and take registers from loads.
+  NodeId for_idle_alu(Urgency least) const {
+    NodeId found = kNoNode;
+    const bool pays = tuning_.alu_first == 2 || (tuning_.alu_first == 1 && alu_bound_ && open_words_ == 0);
+    if (!pays || pipe_free_[static_cast<size_t>(isa::Pipe::Alu)] > time_) return found;
+    int left = kAluCandidates;
+    const size_t end = std::min<size_t>(states_.size(), first_ + kNearDistance);
+    alu_.scan(first_, end, [&](NodeId n) {
+      if (n < end && start_of(n) == time_ && states_[n].urgency >= least &&
+          fits(n, std::max(reserve_for(n), spare_for(n))))
+        found = n;
+      return found != kNoNode || --left == 0;
+    });
+    return found;
+  }
+
   struct Choice {
     NodeId node = kNoNode;
     int start = INT32_MAX;
@@ -228,8 +251,7 @@ class ListScheduler {
   }
 
   // The first that is left of the starting order heads one of the queues or `ready_`, and always fits.
-  void consider_queued(const NodeSet& queue, Choice& best) {
-    int left = kQueuedCandidates;
+  void consider_queued(const NodeSet& queue, int left, Choice& best) {
     queue.scan(first_, states_.size(), [&](NodeId n) {
       if (const int start = start_of(n); start < best.start) offer(n, start, best);
       return --left == 0;
@@ -254,8 +276,12 @@ class ListScheduler {
     consider_urgent(far_, count, kFarCandidates, best);
     if (best.start > time_)
       consider_urgent(near_, std::min<size_t>(count, first_ + kNearDistance), kNearCandidates, best);
-    if (best.start > time_) consider_queued(mmas_, best);
-    if (best.start > time_) consider_queued(queued_, best);
+    if (best.start > time_) consider_queued(mmas_, kMmaCandidates, best);
+    if (best.start > time_) consider_queued(queued_, kSlowCandidates, best);
+    if (best.start > time_ || isa::Pipe{states_[best.node].pipe} == isa::Pipe::Fma) {
+      const NodeId half_rate = for_idle_alu(best.start > time_ ? Urgency::None : states_[best.node].urgency);
+      if (half_rate != kNoNode) return half_rate;
+    }
     if (best.start == time_) return best.node;
     if (const NodeId neighbour = sharing_neighbour(); neighbour != kNoNode) return neighbour;
     const bool by_height = now_[0] + kElbowRoom <= limits_[0] && open_words_ == 0;
@@ -310,7 +336,7 @@ class ListScheduler {
     open_words_ += state.gated_words - state.words;
     state.done = true;
     last_ = n;
-    for (NodeSet* set : {&ready_, &queued_, &mmas_, &near_, &far_}) set->erase(n);
+    for (NodeSet* set : {&ready_, &queued_, &mmas_, &near_, &far_, &alu_}) set->erase(n);
     account_for_registers(n);
     for (uint32_t e = r_.nodes[n].first_out; e != 0; e = r_.edges[e].next_out) {
       State& after = states_[r_.edges[e].to];
@@ -328,12 +354,13 @@ class ListScheduler {
   std::vector<State> states_;
   std::vector<uint16_t> users_left_;                             // with one more for a value that outlives the region
   std::array<std::array<int16_t, kMaxRegion>, kFiles> profile_;  // just after each position
-  NodeSet ready_, near_, far_;
+  NodeSet ready_, near_, far_, alu_;
   // Ready for the tensor cores, and for the slow pipe. There may be so many that they would hide all the other work.
   NodeSet mmas_, queued_;
   std::array<int, isa::kPipes> pipe_free_{}, busy_{};
   int time_ = 0;
   int lost_ = 0;
+  bool alu_bound_ = false;
   uint16_t open_words_ = 0;  // of the loads that are still to go, and whose gate has gone
   NodeId first_ = 0;         // not yet issued
   NodeId last_ = kNoNode;
@@ -343,6 +370,7 @@ class ListScheduler {
 
 Estimate order_for_latency(Allocation& a, uint32_t declared, const Pressure& extra, std::span<BlockEstimate> blocks) {
   Region region(a.m, a.live, a.budgets, Region::Aim::Latency);
+  region.fills_mma_gaps = a.plan.tuning.mma_gaps != 0;
   ListScheduler scheduler(region, a.plan.tuning);
   Estimate total;
   Pressure limits{};

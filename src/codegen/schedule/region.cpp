@@ -240,7 +240,8 @@ void Region::order_around_mmas(NodeId node) {
       add_edge(last_mma_, node, 1);
     }
   }
-  if (is_warpgroup_mma(inst)) last_mma_ = node;
+  const bool starts_run = last_mma_ == kNoNode || (last_wait_ != kNoNode && last_wait_ > last_mma_);
+  if (is_warpgroup_mma(inst) && (starts_run || !fills_mma_gaps)) last_mma_ = node;
 }
 
 void Region::connect() {

@@ -76,8 +76,9 @@ class Region {
 
   Function& m;
   BlockId block = 0;
-  Pressure on_entry{};  // to the region
-  int surplus = 0;      // of vector registers here: see Budgets
+  Pressure on_entry{};          // to the region
+  int surplus = 0;              // of vector registers here: see Budgets
+  bool fills_mma_gaps = false;  // other work need only follow the first MMA of a run
   std::vector<Node> nodes;
   std::vector<Edge> edges;
   std::vector<Value> values;
