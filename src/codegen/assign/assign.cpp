@@ -25,27 +25,50 @@ class Assigner {
   explicit Assigner(Allocation& allocation) : a_(allocation), m_(allocation.m) {}
 
   void run() {
+    if (m_.saves_around_slow_paths && assign_without_saving()) return;
     while (!assign_all()) make_room();
   }
 
  private:
+  // Spilling asks for those saves before it evicts anything, and what it evicts may leave room around the calls too.
+  bool assign_without_saving() {
+    m_.saves_around_slow_paths = false;
+    Bundles bundles(m_, a_.live, concessions_);
+    Assignment assignment{std::vector<uint32_t>(bundles.bundles.size())};
+    const float tolerated = kFewMoves * weighted_size(m_);
+    const auto fits = [&](File file) {
+      const Outcome outcome = fit(bundles, file, tolerated, assignment);
+      return outcome.fits() && outcome.moves <= tolerated;
+    };
+    m_.saves_around_slow_paths = !std::ranges::all_of(kSmallestFileFirst, fits);
+    if (!m_.saves_around_slow_paths) place(std::move(bundles), std::move(assignment));
+    return !m_.saves_around_slow_paths;
+  }
+
+  Outcome fit(const Bundles& bundles, File file, float tolerated, Assignment& assignment) const {
+    return first_fit(m_, bundles, a_.plan, {file, static_cast<int>(size_of(file)), a_.budgets}, tolerated, assignment);
+  }
+
+  void place(Bundles bundles, Assignment assignment) {
+    assign_slots(bundles, assignment);
+    a_.placement = std::make_shared<Placement>(m_, std::move(bundles), std::move(assignment));
+    apply(m_, a_.live, a_.plan, a_.placement->locations);
+  }
+
   // If it fails, it changes something for the next attempt.
   bool assign_all() {
     Bundles bundles(m_, a_.live, concessions_);
     Assignment assignment{std::vector<uint32_t>(bundles.bundles.size())};
     const float work = weighted_size(m_);
     for (const File file : kSmallestFileFirst) {
-      const Room room{file, static_cast<int>(size_of(file)), a_.budgets};
-      const Outcome outcome = first_fit(m_, bundles, a_.plan, room, kFewMoves * work, assignment);
+      const Outcome outcome = fit(bundles, file, kFewMoves * work, assignment);
       const bool can_do_better = file == File::R && outcome.moves > kManyMoves * work &&
                                  (can_tighten() || is_worth_a_step(outcome.moves / work));
       if (outcome.fits() && !can_do_better) continue;
       file == File::R ? give_way(outcome, site_of(bundles, outcome.point)) : give_way(file);
       return false;
     }
-    assign_slots(bundles, assignment);
-    a_.placement = std::make_shared<Placement>(m_, std::move(bundles), std::move(assignment));
-    apply(m_, a_.live, a_.plan, a_.placement->locations);
+    place(std::move(bundles), std::move(assignment));
     return true;
   }
 

@@ -220,13 +220,17 @@ Outcome first_fit(const Function& m, const Bundles& bundles, const Plan& plan, R
   if (room.file != File::R) return packer.run(reserved, Packing::Tight);
   if (room.budgets.varies()) reserve_past_budgets(m, bundles, room.budgets, reserved);
   // A subroutine's registers are lost to its callers, so it takes as few as it can.
+  Outcome banked{Outcome::NoWord};
   for (const Packing packing : {Packing::Choosy, Packing::Banked}) {
     if (!m.ir.is_kernel) break;
-    const Outcome outcome = packer.run(reserved, packing);
-    if (outcome.fits() && outcome.moves <= tolerated) return outcome;
+    banked = packer.run(reserved, packing);
+    if (banked.fits() && banked.moves <= tolerated) return banked;
   }
-  const Outcome outcome = packer.run(reserved, Packing::Tight);
-  return outcome.kind == Outcome::NoRun ? packer.run(reserved, Packing::ByPins) : outcome;
+  const Outcome tight = packer.run(reserved, Packing::Tight);
+  // Conflicts between banks are worth having only if that saves many of the moves.
+  if (banked.fits() && (!tight.fits() || banked.moves <= tight.moves + tolerated))
+    return packer.run(reserved, Packing::Banked);
+  return tight.kind == Outcome::NoRun ? packer.run(reserved, Packing::ByPins) : tight;
 }
 
 }  // namespace warpsmith::codegen

@@ -131,7 +131,9 @@ void try_making_room(Allocation& a, Trial& best) {
   const std::vector<Wish> predicates = find_wishes(a, best, roomy, File::P);
   const std::vector<Wish> vectors = find_wishes(a, best, roomy, File::R);
   Checkpoint before(a);
-  const bool may_store = best.declared >= (best.declared == a.ceiling ? kLeastToSpillAtCeiling : kLeastToSpill);
+  // A spill that nothing forces is a bet on the cache, which is made only where it has been seen to pay.
+  const bool may_store =
+      a.m.target.proven && best.declared >= (best.declared == a.ceiling ? kLeastToSpillAtCeiling : kLeastToSpill);
   // Evicted predicates may need vector registers, so they go first.
   const bool freed_predicates = !predicates.empty() && grant_wishes(a, File::P, best.declared, predicates, true);
   if (!grant_wishes(a, File::R, best.declared, vectors, may_store) && !freed_predicates) return;

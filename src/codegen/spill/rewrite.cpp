@@ -149,6 +149,8 @@ class Spiller : Builder {
 
   Reg rematerialise(Reg reg, int depth) {
     const InstId maker = m[reg].def;
+    const size_t which = m.defs(m[maker])[0].reg == reg ? 0 : 1;
+    if (const InstId copy = just_copied(maker); copy != InstId::None) return m.defs(m[copy])[which].reg;
     InplaceVector<Reg, 8> sources;
     for (uint32_t i = 0; i < m[maker].use_count; ++i)
       sources.push_back(rematerialise_source(reg, m.uses(m[maker])[i].reg, depth));
@@ -156,7 +158,15 @@ class Spiller : Builder {
     for (size_t i = 0; i < sources.size(); ++i) m.uses(m[copy])[i].reg = sources[i];
     for (size_t i = 0; i < m[copy].def_count; ++i)
       m[m.defs(m[copy])[i].reg].stands_for = m.original(m.defs(m[maker])[i].reg);
-    return m.defs(m[copy])[m.defs(m[maker])[0].reg == reg ? 0 : 1].reg;
+    if (m[reg].file == File::R && m[maker].def_count == 2) last_pair_ = {maker, copy, position_};
+    return m.defs(m[copy])[which].reg;
+  }
+
+  // The two words of a 64-bit sum are separate instructions, and would each have the pair that they read made again.
+  InstId just_copied(InstId maker) const {
+    const auto& [original, copy, position] = last_pair_;
+    const bool serves = original == maker && m[copy].block == block && block == here_ && position + 1 >= position_;
+    return serves && !reload_always_ && m[m.defs(m[copy])[1].reg].file == File::R ? copy : InstId::None;
   }
 
   bool evicted_in(const Spilled& value, uint32_t start, uint32_t end) const {
@@ -305,7 +315,9 @@ class Spiller : Builder {
   IdVector<Reg, InstId> flags_;  // for a predicate: what turns it into a word
   std::vector<std::vector<HomePhi>> home_phis_{m.blocks.size()};
   IdVector<Reg, Reg> brought_back_;  // for a new name: the evicted value
-  BlockId here_ = 0;                 // being rewritten; `block` may be the one before a loop
+  std::tuple<InstId, InstId, uint32_t>
+      last_pair_{};   // what was last rematerialised with two results, its copy, and where
+  BlockId here_ = 0;  // being rewritten; `block` may be the one before a loop
   uint32_t position_ = 0;
 };
 
