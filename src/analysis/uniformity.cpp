@@ -29,6 +29,7 @@
 #include "analysis/calls.h"
 #include "analysis/cycles.h"
 #include "analysis/reconvergence.h"
+#include "analysis/undefined.h"
 #include "ir/cfg.h"
 #include "ir/patterns.h"
 
@@ -88,6 +89,7 @@ class Analysis {
   Analysis(const ir::Function& function, bool reconverges, bool may_yield)
       : f_(function),
         cycles_(function),
+        undefined_(function),
         reconverges_(reconverges),
         may_yield_(may_yield),
         converged_out_(f_.blocks.size(), true),
@@ -251,13 +253,16 @@ class Analysis {
     return branch_inputs_[value] != 0;
   }
 
-  // Threads that give a library routine the same arguments take the same path through it, and return together.
-  bool calls_in_step(const ir::Inst& call) const {
-    const auto is_uniform = [this](Value operand) { return result.uniform(operand); };
+  // Threads that give a library routine the same arguments take the same path through it, and return together. A
+  // program may divide leftovers and drop the quotient, and those are not the same.
+  bool calls_in_step(const ir::Inst& call) {
+    const auto is_uniform = [this](Value operand) {
+      return result.uniform(operand) && !undefined_.may_be_undefined(operand);
+    };
     return call.as<ir::Callee>().computes_only && converged_ && std::ranges::all_of(f_.operands(call), is_uniform);
   }
 
-  bool agrees(const ir::Inst& inst, Effects effects) const {
+  bool agrees(const ir::Inst& inst, Effects effects) {
     if (inst.op == Op::Call) return calls_in_step(inst);
     if (!is_opaque(inst.op) || effects.agreement == ir::Agreement::Never || !result.uniform(inst.guard)) return false;
     if (effects.agreement == ir::Agreement::Briefly) return true;
@@ -308,6 +313,7 @@ class Analysis {
 
   const ir::Function& f_;
   const Cycles cycles_;
+  UndefinedValues undefined_;
   bool reconverges_, may_yield_;
   std::vector<bool> converged_out_;  // before the block's branch
   // The kinds of gathering at which a thread may wait instead of coming here: all, unless every thread is bound for

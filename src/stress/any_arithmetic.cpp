@@ -17,10 +17,11 @@ constexpr const char* kHalfPair =
     "$h3, "
     "<$h|$h1>; $1 $h6, <$h1|$h2>, <$h3|$h4|$h>, <$h|$h2>; mov.b32 $r, {$h5, $h6};";
 
-// Two integers that may each be a byte, and may be read as another type than they were extended for.
+// Two integers that may each be a byte, and may be read as another type than they were extended for. It has no
+// bfe.s32, since ptxas 13.0 converts that byte as signed even for .u32.
 constexpr const char* kBytePair =
     "$(count 2..2) $(each <cvt.<s32.s8|u32.u8|s32.s16> $r1#, $r|shr.<s|u>32 $r1#, $r, <24|24|23>|"
-    "bfe.<s|u>32 $r1#, $r, $[0..24/8], <8|8|9>|ld.global.<s|u>8 $r1#, [%in+$[0..63]]|"
+    "bfe.u32 $r1#, $r, $[0..24/8], <8|8|9>|ld.global.<s|u>8 $r1#, [%in+$[0..63]]|"
     "prmt.b32 $r1#, $r, $R, <0x8880|0x9991|0x44d5|0x4442|0x9880|$[0..65535]>>;)"
     "cvt$1<.rn|.rz|.rm|.rp>.f16$2<.s8|.u8|.s16|.s16|.u16|.s32|.u32> $h1, $r10; cvt$1.f16$2 $h2, $r11;"
     "mov.b32 $r, {$h1, $h2};";

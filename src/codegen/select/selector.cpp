@@ -198,7 +198,7 @@ void Selector::select_call(Value value) {
   Inst& inst = m[act(returns ? "RET"_op : "CALL"_op, args)];
   inst.pseudo = returns ? Pseudo::Return : Pseudo::Call;
   inst.effects.flags |= ir::Effects::kBoundary;
-  converged &= !returns && uniform(value);
+  converged &= !outputs.empty() && uniform(value);  // only a call that keeps the warp together has uniform results
 }
 
 void Selector::select_intrinsic(Value value) {

@@ -72,6 +72,10 @@ class Spiller : Builder {
 
     bool rematerialised() const { return home == Reg::None; }
   };
+  struct Copied {
+    InstId original = InstId::None, copy = InstId::None;
+    uint32_t position = 0;
+  };
   struct HomePhi {
     InstId original, replacement;
   };
@@ -315,9 +319,8 @@ class Spiller : Builder {
   IdVector<Reg, InstId> flags_;  // for a predicate: what turns it into a word
   std::vector<std::vector<HomePhi>> home_phis_{m.blocks.size()};
   IdVector<Reg, Reg> brought_back_;  // for a new name: the evicted value
-  std::tuple<InstId, InstId, uint32_t>
-      last_pair_{};   // what was last rematerialised with two results, its copy, and where
-  BlockId here_ = 0;  // being rewritten; `block` may be the one before a loop
+  Copied last_pair_;                 // of those that have two results
+  BlockId here_ = 0;                 // being rewritten; `block` may be the one before a loop
   uint32_t position_ = 0;
 };
 

@@ -20,8 +20,9 @@ namespace {
 using ir::Value;
 
 constexpr uint32_t kLeastCopies = 3;
-constexpr int kMostShared = 4;  // reciprocals, each of which holds a register or two
-constexpr int kMaxDepth = 24;   // of an expression
+constexpr int kMostShared = 4;      // reciprocals, each of which holds a register or two
+constexpr int kMostFollowers = 12;  // of each, which is enough to refine it
+constexpr int kMaxDepth = 24;       // of an expression
 
 class Sharer {
  public:
@@ -41,7 +42,8 @@ class Sharer {
     Value first;
     int depth;
     uint32_t copies = 0;
-    bool shared = false;  // it is a chosen reciprocal, or follows from one
+    Expression* reciprocal = nullptr;  // the chosen one that it is or follows from, if it is to be shared
+    int followers = 0;
   };
 
   template <typename Visit>
@@ -71,13 +73,20 @@ class Sharer {
   void choose(Value value) {
     Expression* expression = of_[value];
     if (expression == nullptr || expression->copies < kLeastCopies) return;
-    if (!expression->shared && f_[value].op == ir::Op::Rcp && shared_ < kMostShared) {
-      expression->shared = true;
+    if (expression->first == value) expression->reciprocal = find_reciprocal(value);
+    if (expression->reciprocal != nullptr) move_to_entry(value);
+  }
+
+  Expression* find_reciprocal(Value value) {
+    if (f_[value].op == ir::Op::Rcp && shared_ < kMostShared) {
       ++shared_;
+      return of_[value];
     }
-    for (const Value operand : f_.operands(f_[value]))
-      expression->shared |= of_[operand] != nullptr && of_[operand]->shared;
-    if (expression->shared) move_to_entry(value);
+    for (const Value operand : f_.operands(f_[value])) {
+      Expression* reciprocal = of_[operand] == nullptr ? nullptr : of_[operand]->reciprocal;
+      if (reciprocal != nullptr && ++reciprocal->followers <= kMostFollowers) return reciprocal;
+    }
+    return nullptr;
   }
 
   void move_to_entry(Value value) {  // NOLINT(misc-no-recursion): bounded
