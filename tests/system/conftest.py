@@ -9,6 +9,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import exec_files
 import pytest
 from small_kernels import kernels  # noqa: F401 (a fixture)
 
@@ -154,3 +155,44 @@ def ptxas_cubins(small_modules, ptxas, tmp_path_factory):
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         list(pool.map(lambda ptx: ptxas(*small_modules[ptx], ptx, "-o", cubins[ptx]), cubins))
     return cubins
+
+
+@pytest.fixture(scope="session")
+def mock_driver(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("driver")
+    exec_files.compile_c(
+        "-shared",
+        "-fPIC",
+        "-Wl,-Bsymbolic,-soname,libcuda.so.1",
+        exec_files.HERE / "driver.c",
+        "-o",
+        folder / "libcuda.so.1",
+    )
+    return folder
+
+
+@pytest.fixture
+def exec_workplace(tmp_path, monkeypatch, mock_driver, saxpy):
+    """The test runs in a folder of its own that holds in.ptx, with the mock driver and an empty cache."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("WARPSMITH_CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(mock_driver))
+    monkeypatch.setenv("PYTHONPATH", str(exec_files.HERE))
+    shutil.copy(saxpy, "in.ptx")
+
+
+@pytest.fixture
+def under(warpsmith):
+    """under(CODE, *FLAGS) runs Python code that has client.py's names."""
+    return lambda code, *flags, **options: warpsmith(
+        "exec", *flags, "--", sys.executable, "-BSc", "from client import *\n" + code, **options
+    )
+
+
+@pytest.fixture
+def offline(warpsmith_ptxas):
+    def compile(*flags, ptx="in.ptx"):
+        warpsmith_ptxas(*flags, ptx, "-o", "offline.cubin")
+        return exec_files.read("offline.cubin")
+
+    return compile
