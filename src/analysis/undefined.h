@@ -10,8 +10,8 @@ class UndefinedValues {
  public:
   explicit UndefinedValues(const ir::Function& function) : f_(function) {}
 
-  // False only if it depends on no Undef and on no result of a guarded instruction. All queries take linear time in
-  // all.
+  // False only if it depends on no Undef, and on no result whose guard may have failed. All the queries together take
+  // linear time.
   bool may_be_undefined(ir::Value value);
 
  private:

@@ -81,8 +81,8 @@ std::vector<Warp> find_warps(std::span<const Reading> readings, const Clocks& cl
   return warps;
 }
 
-// The format asks that a track's slices nest, and viewers drop one that crosses another's end. Those of two traces
-// can, or of a warp that has diverged, so it may take more than one track.
+// The format asks that a track's slices nest, and Perfetto counts one that crosses another's end as an error. Those of
+// two traces can, or of a warp that has diverged, so it may take more than one track.
 std::vector<std::vector<Slice>> nest(std::vector<Slice> slices) {
   std::ranges::sort(slices, {}, [](const Slice& slice) { return std::pair(slice.start, -slice.end); });
   std::vector<std::vector<Slice>> tracks;
