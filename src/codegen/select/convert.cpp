@@ -158,7 +158,7 @@ bool extends_sign_of_byte(const Selector& s, const ir::Inst& inst, unsigned bits
 std::optional<Byte> match_byte(const Selector& s, Value value, ir::Format type) {
   const unsigned bits = ir::bits_of(type);
   if (bits == 64) return std::nullopt;
-  const bool is_signed = type == S8 || type == S16 || type == S32;
+  const bool is_signed = ir::is_signed(type);
   if (bits == 8 || (is_signed && extends_sign_of_byte(s, s.f[value], bits)))
     return Byte{part_of(s, value, 1), is_signed};
   const uint64_t above = s.known(value).highest(ir::Type::B32) & ((uint64_t{1} << bits) - 0x100);
